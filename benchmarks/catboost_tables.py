@@ -7,7 +7,8 @@ from section_12 import folds_of, published_errors
 
 from skm.datasets import tables
 from skm.datasets.tables import Problem
-from skm.study import contest, intervals, seeds
+from skm.study import intervals, seeds
+from skm.study.rivals import contest
 from skm.study.seeds import Draw
 
 

@@ -1,4 +1,4 @@
-"""A `post_skm` fit beside Keras's `model.fit`, on the same network, batches and epochs."""
+"""A `post_skm` fit beside `SKMModel.fit`, on the same network, batches and epochs."""
 
 from statistics import median
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 from measuring import store, timed
 
 import skm
-from skm._backend import keras, tf
-from skm.encoders import DenseEncoder
-from skm.network import network_for, unflatten
+from skm._backend import keras
+from skm.engine.network import network_for, unflatten
+from skm.post import Architecture
 
 REPEATS = 5
 X, Y = skm.make_ring(1000, random_state=0)
@@ -22,12 +22,10 @@ class KerasFit:
     def __init__(self, **options: Any) -> None:
         post = skm.post_skm()
         shape = (X.shape[1], post.width, post.embedding_dim, post.activation, post.dropout)
-        self.network = network_for(DenseEncoder(*shape, linear_embedding=True))
+        self.network = network_for(Architecture(*shape, linear_embedding=True, n_outputs=0))
         self.rng = np.random.default_rng(0)
-        self.encoder = self.network.architecture.build()
-        rows, labels = keras.Input(X.shape[1:]), keras.Input((1,))
         head = skm.SKMHead(post.gamma, post.epsilon, prior=0.5)
-        self.model = keras.Model([rows, labels], head([self.encoder(rows), labels]))
+        self.model = skm.SKMModel(self.network.architecture.build(), head)
         optimizer = keras.optimizers.Adam(post.learning_rate)
         self.model.compile(optimizer, "binary_crossentropy", **options)
         optimizer.build(self.model.trainable_variables)
@@ -38,21 +36,17 @@ class KerasFit:
         for variable, value in self.start:
             variable.assign(value)
         start = self.network.initial_weights(self.rng).trainable
-        self.encoder.set_weights(unflatten(start, self.network.shapes))
-        # Given arrays, Keras 3.16 would repeat the same batches in every epoch.
-        rows = tf.data.Dataset.from_tensor_slices(((X, y[:, None]), y))
-        batches = rows.shuffle(len(X), seed=0).batch(self.batch_size)
-        self.model.fit(batches, epochs=self.epochs, shuffle=False, verbose=0)
+        self.model.encoder.set_weights(unflatten(start, self.network.shapes))
+        self.model.fit(X, y, self.batch_size, self.epochs, verbose=0)
 
     def score(self, X_test: np.ndarray, y_test: np.ndarray) -> float:
-        p = skm.kernel_average(self.encoder(X_test).numpy(), self.encoder(X).numpy(), Y, prior=0.5)
-        return float(np.mean((p > 0.5) == y_test))
+        return float(np.mean((self.model(X_test).numpy() > 0.5) == y_test))
 
 
 def main() -> None:
     trainers = {
         "`post_skm().fit`": skm.post_skm(np.random.default_rng(0)),
-        "Keras `model.fit`": KerasFit(),
+        "`SKMModel.fit`, in Keras": KerasFit(),
         "The same, with XLA and an epoch per call": KerasFit(
             jit_compile=True, steps_per_execution=20
         ),

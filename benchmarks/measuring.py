@@ -10,7 +10,9 @@ from typing import Any
 
 import psutil
 
-from skm.study import documents, folders, provenance
+from skm.study import folders
+from skm.study.publish import documents
+from skm.study.run import provenance
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:

@@ -15,7 +15,8 @@ from sklearn.preprocessing import FunctionTransformer
 import skm
 from skm.datasets import tables
 from skm.datasets.tables import Problem
-from skm.study import contest, seeds
+from skm.study import seeds
+from skm.study.rivals import contest
 from skm.study.seeds import Draw
 
 RINGS = {"Ring, 10": (10, False), "Ring, 100": (100, False), "Ring, 10, rotated": (10, True)}
@@ -25,8 +26,8 @@ N_SEEDS, N_SEEDS_OF_A_VARIANT = 30, 10
 def variants(entry):
     """Each variant's name and model. They share trained encoders, so they differ in one part."""
     from skm.estimators import blending
-    from skm.estimators.members import Training
     from skm.estimators.recipes import DEFAULT_BLEND
+    from skm.estimators.training import Training
 
     train, trained = Training._trained, {}
 
@@ -53,7 +54,7 @@ def variants(entry):
 
 def retrained(entry):
     """Changes that need every encoder trained again. They are tried on the tables only."""
-    from skm.estimators import preparation, recipes
+    from skm.estimators import preprocessing, recipes
 
     def each_recipe(**changes):
         changed = {name: replace(r, **changes) for name, r in recipes.TABLE_RECIPES.items()}
@@ -63,13 +64,13 @@ def retrained(entry):
         "No weight penalty": each_recipe(penalty=0.0),
         "A constant rate": patch.object(recipes.Recipe, "schedule", lambda r: np.ones(r.steps)),
         "Columns only standardised": patch.multiple(
-            preparation, LINEAR_REACH=np.inf, _knee=lambda _: 0.0
+            preprocessing, LINEAR_REACH=np.inf, _knee=lambda _: 0.0
         ),
     }
     for label, change in changes.items():
         with change:
             yield label, entry.skm()  # it must also predict under the change
-    prepare = FunctionTransformer(preparation.Preparation.learn(entry.rows.X))
+    prepare = FunctionTransformer(preprocessing.Preprocessor.learn(entry.rows.X))
     rows = replace(entry.rows, X=pd.DataFrame(prepare.transform(entry.rows.X)))
     framed = FunctionTransformer(pd.DataFrame)
     yield (

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from skm.datasets import tables
-from skm.study import contest, folders, sources
+from skm.study import folders, sources
+from skm.study.rivals import contest
 
 
 def folds_of(draw):

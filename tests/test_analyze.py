@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pages import Page
 
-from skm.study import folders, prose, site, sources, your_table
-from skm.study.cli import main
+from skm.study import folders, prose, sources, your_table
+from skm.study.publish import site
+from skm.study.run.cli import main
 from skm.study.seeds import Draw
 
 HOSTILE = ["<script>alert(1)</script>", "$x^$", "a|b", "[link](https://example.org)", "_*c*_"]

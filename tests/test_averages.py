@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skm
-from skm import kernel_average, leave_one_out_average, tiles
+from skm import kernel_average, leave_one_out_average
+from skm.engine import tiles
 
 
 def by_loop(queries, support, targets, weights, gamma, epsilon, prior):

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import skm
-from skm import baselines, tuned_svm
+from skm import baselines
+from skm.engine.svm_search import C_GRID
 
 X, Y = skm.make_ring(250, 2, random_state=0)
 X_TEST, Y_TEST = skm.make_ring(500, 2, random_state=1)
@@ -13,7 +16,7 @@ X_TEST, Y_TEST = skm.make_ring(500, 2, random_state=1)
 @pytest.mark.parametrize("n_columns", [2, 3, 6])
 def test_tuned_svc_chooses_as_a_grid_search_does(n_columns):
     X, y = skm.make_ring(150, n_columns, random_state=n_columns)
-    grid = {"C": tuned_svm.C_GRID, "gamma": baselines.gamma_grid(X)}
+    grid = {"C": C_GRID, "gamma": baselines.gamma_grid(X)}
     expected = GridSearchCV(SVC(), grid, cv=baselines.N_FOLDS).fit(X, y)
     found = baselines.TunedSVC().fit(X, y)
     assert {"C": found.svc_.C, "gamma": found.svc_.gamma} == expected.best_params_
@@ -51,3 +54,29 @@ def test_a_bag_is_a_vote_of_different_pairs_and_starts_with_the_single_one():
     np.testing.assert_array_equal(bag.predict(X_TEST), votes.sum(axis=0) >= 2)
     single = baselines.network_plus_svc(network).fit(X, Y)
     np.testing.assert_array_equal(votes[0], single.predict(X_TEST))
+
+
+@parametrize_with_checks(
+    [
+        baselines.TunedSVC(gamma_factors=(0.5,)),
+        baselines.RBFNetwork(10, gamma=0.5),
+        baselines.LeastSquaresKernel(),
+        baselines.NetworkSVCBag(PCA(), n_members=1),
+    ]
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("n_columns", [1, 3, 6])
+def test_nca_takes_any_number_of_columns(n_columns):
+    X, y = skm.make_ring(90, 6, random_state=0)
+    model = baselines.nca_classifier().fit(X[:, :n_columns], y)
+    assert model[0].transform(X[:, :n_columns]).shape == (90, min(4, n_columns))
+    assert model.get_params()["neighborhoodcomponentsanalysis__n_components"] == 4
+
+
+def test_least_squares_takes_any_two_classes():
+    names = np.array(["no", "yes"])
+    expected = names[baselines.LeastSquaresKernel().fit(X, Y).predict(X_TEST)]
+    assert (baselines.LeastSquaresKernel().fit(X, names[Y]).predict(X_TEST) == expected).all()

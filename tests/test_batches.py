@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skm import batches
-from skm.batches import NO_ROW
+from skm.engine import batches
+from skm.engine.batches import NO_ROW
+from skm.study.coverage import chance_of_every_class
 
 class_sizes = st.lists(st.integers(1, 30), min_size=2, max_size=40)
 
@@ -61,9 +62,9 @@ def test_random_batches_are_full_and_repeat_no_row():
 
 
 def test_chances_that_can_be_worked_out_by_hand():
-    assert batches.chance_of_every_class(2, 3) == pytest.approx(3 / 4)
-    assert batches.chance_of_every_class(3, 3) == pytest.approx(2 / 9)
-    assert batches.chance_of_every_class(3, 2) == 0
+    assert chance_of_every_class(2, 3) == pytest.approx(3 / 4)
+    assert chance_of_every_class(3, 3) == pytest.approx(2 / 9)
+    assert chance_of_every_class(3, 2) == 0
     # Two pairs: a row's one companion is its partner one time in three.
     assert batches.share_without_partner(np.array([0, 0, 1, 1]), 2) == pytest.approx(2 / 3)
     assert batches.share_without_partner(np.array([0, 0, 1, 2]), 4) == 0

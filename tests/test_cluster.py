@@ -15,8 +15,10 @@ import pytest
 from test_runner import Project
 from threadpoolctl import threadpool_info
 
-from skm.study import cluster, provenance, seeds
-from skm.study.cli import main
+from skm.study import seeds
+from skm.study.run import cluster, provenance
+from skm.study.run.cli import main
+from skm.study.run.threads import ONE_THREAD
 from skm.study.seeds import Draw
 
 distributed = pytest.importorskip("distributed")
@@ -43,7 +45,7 @@ def start_cluster(**options):
 @pytest.fixture(scope="module")
 def address():
     """Two workers, set up as ours must not be: with threads for Dask and for every library."""
-    many_threads = dict.fromkeys(seeds.ONE_THREAD, "2")
+    many_threads = dict.fromkeys(ONE_THREAD, "2")
     with start_cluster(n_workers=2, threads_per_worker=2, env=many_threads) as workers:
         yield workers.scheduler_address
 
@@ -77,7 +79,7 @@ def test_results_are_the_local_ones_in_order_and_from_one_thread(sweep):
         time.sleep(0.3 if draw.index == 0 else 0.03)
         x = draw.rng("x").normal(size=200_000)
         threads = {pool["num_threads"] for pool in threadpool_info()}
-        threads |= {int(os.environ[name]) for name in seeds.ONE_THREAD}
+        threads |= {int(os.environ[name]) for name in ONE_THREAD}
         return x @ x, threads, os.getpid(), (started, time.time())
 
     sums, threads, pids, spans = zip(*sweep(experiment), strict=True)

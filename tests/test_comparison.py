@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skm.study import claims, intervals
-from skm.study.comparison import compare, report
+from skm.study.run.comparison import compare, report
 
 NOISE = np.random.default_rng(0).normal(scale=0.05, size=30)
 NOISE -= NOISE.mean()

@@ -19,8 +19,8 @@ from skm import SKMClassifier, SKMRegressor
 from skm._backend import keras
 from skm.datasets.images import load_digits
 from skm.estimators import blending
-from skm.estimators.averaging import Examples
-from skm.study.twins import LinearTwin, SoftmaxTwin
+from skm.head import Support
+from skm.study.rivals.twins import LinearTwin, SoftmaxTwin
 
 X, Y = skm.make_ring(400, 4, random_state=0)
 X_TEST, Y_TEST = skm.make_ring(600, 4, random_state=1)
@@ -220,8 +220,9 @@ def test_groups_keep_a_model_from_learning_who_is_who():
 
 def test_inner_folds_keep_a_group_on_one_side():
     groups = np.arange(len(Y)) // 7
-    examples = Examples(Y, np.ones(len(Y)), 2)
-    folds = blending.inner_folds(examples, groups, np.random.default_rng(0))
+    folds = blending.inner_folds(
+        Support(X, Y, np.ones(len(Y)), 2), groups, np.random.default_rng(0)
+    )
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(len(Y)))
     assert not any(set(groups[train]) & set(groups[held]) for train, held in folds)
 
@@ -297,6 +298,32 @@ def test_a_keras_encoder_learns_and_is_left_as_it_was():
     assert all(map(np.array_equal, before, encoder.get_weights()))
     with pytest.raises(ValueError, match=r"cannot take rows of shape \(3,\)"):
         clone(fitted).fit(X[:, :3], Y)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, pd.DataFrame])
+def test_a_pretrained_encoder_gets_its_columns_untouched(convert):
+    pixels = np.random.default_rng(0).integers(17, size=(60, 64), dtype=np.uint8)
+    pixels[:, :3] = 0
+    encoder = keras.Sequential([keras.Input((64,)), keras.layers.Dense(3)])
+    model = quick(encoder=encoder, steps=1, learning_rate=1e-30)
+    with pytest.raises(ValueError, match="preprocess=False"):
+        model.fit(convert(pixels), Y[:60])
+    model.set_params(preprocess=False).fit(convert(pixels), Y[:60])
+    np.testing.assert_allclose(model.transform(convert(pixels)), encoder(pixels), atol=1e-4)
+    with pytest.raises(ValueError, match="X must be finite"):
+        model.predict(convert(pixels * np.nan))
+
+
+def test_the_named_encoders_can_skip_preprocessing_too():
+    assert quick(preprocess=False, steps=100).fit(X, Y).score(X_TEST, Y_TEST) > 0.9
+
+
+@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16", "float64"])
+def test_a_keras_encoder_may_have_another_precision(policy):
+    start = keras.initializers.GlorotUniform(0)
+    layer = keras.layers.Dense(2, kernel_initializer=start, dtype=policy)
+    fitted = quick(encoder=keras.Sequential([layer]), learning_rate=0.1).fit(X, X[:, 0] > 0)
+    assert fitted.score(X_TEST, X_TEST[:, 0] > 0) > 0.93
 
 
 def test_a_conv_encoder_takes_on_digits_that_it_never_saw():

@@ -193,7 +193,7 @@ def test_other_drawings_are_refused(server, tmp_path, members):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("cut off", "the transfer was cut off"),
+        ("cut off", "cut off"),
         ("cut off unannounced", "what arrived is corrupt"),
         ("corrupt", "what arrived is corrupt"),
     ],
@@ -210,7 +210,7 @@ def test_a_bad_transfer_leaves_nothing_and_can_be_repeated(server, tmp_path, loa
 def test_a_stalled_transfer_is_given_up(server, tmp_path, monkeypatch):
     server.fault = "stalled"
     monkeypatch.setattr(downloads, "SECONDS_OF_SILENCE", 1)
-    with pytest.raises(DownloadError, match="the transfer was cut off"):
+    with pytest.raises(DownloadError, match="cut off"):
         images.load_mnist(tmp_path)
     assert contents(tmp_path) == []
 
@@ -220,7 +220,7 @@ def test_each_mirror_is_tried_and_each_failure_named(server, tmp_path, monkeypat
         deaf.bind(("127.0.0.1", 0))
         broken = (f"http://127.0.0.1:{deaf.getsockname()[1]}/", f"{server.url}moved/")
         monkeypatch.setattr(images, "MNIST_MIRRORS", broken)
-        with pytest.raises(DownloadError, match=r"(?s)Is the network up.*answered 404") as raised:
+        with pytest.raises(DownloadError, match=r"(?s)no answer.*404") as raised:
             images.load_mnist(tmp_path)
         assert f"put a copy at {tmp_path / 'mnist' / FIRST}" in str(raised.value)
         assert contents(tmp_path) == []
@@ -257,6 +257,6 @@ def test_a_complete_copy_is_only_read(tmp_path):
 
 def test_a_folder_that_cannot_be_written_is_named(server, tmp_path):
     (tmp_path / "a file").touch()
-    with pytest.raises(DownloadError, match="is missing, and cannot be downloaded to there"):
+    with pytest.raises(DownloadError, match="mnist cannot be written to"):
         images.load_mnist(tmp_path / "a file")
     assert server.requests == []

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from skm.study import claims, curves, intervals, prose
+from skm.study import StudyError, claims, curves, intervals, prose
 from skm.study.intervals import Estimate
 from skm.study.seeds import Draw
 
@@ -74,6 +74,21 @@ def test_a_small_change_counts_only_for_a_model_that_has_learned():
     assert "has not learned" in claims.judge("skm-does-not-overfit", nothing, 0.6)["reason"]
     with pytest.raises(ValueError, match="reference_accuracy"):
         claims.judge("skm-does-not-overfit", nothing)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ('statement = "s"\nstatistic = "t"\nabove = 0\norigin = "mine"', "origin of new must be"),
+        ('statement = "s"\nstatistic = "t"', "new needs statement, statistic, and above or below"),
+        ('statement = "s"\nstatistic = "t"\nabove = 0\nbelow = 1', "above or below"),
+    ],
+)
+def test_a_faulty_rule_is_named(rule, message, tmp_path, monkeypatch):
+    (tmp_path / "claims.toml").write_text(f"[04.new]\n{rule}")
+    monkeypatch.setattr(claims, "__file__", tmp_path / "claims.py")
+    with pytest.raises(StudyError, match=message):
+        claims.rules.__wrapped__()
 
 
 def test_reading_curves():

@@ -3,16 +3,18 @@ import pytest
 import tensorflow as tf
 
 import skm
-from skm.losses import kernel_log_loss
+from skm.head import KERNELS
+from skm.post import skm_loss
 
 
 def loss(points, labels, weights=None, epsilon=0.0):
     settings = {"gamma": 1, "epsilon": epsilon, "prior": 0.5, "leave_one_out": 1}
-    return kernel_log_loss(
+    return skm_loss(
         points,
         tf.constant(labels),
         tf.constant(weights or [1] * len(labels), points.dtype),
-        {name: tf.constant(value, points.dtype) for name, value in settings.items()},
+        {name: tf.constant(value, points.dtype) for name, value in settings.items()}
+        | {"kernel": KERNELS["gaussian"]},
     )
 
 

@@ -1,17 +1,19 @@
 import pickle
 import random
-import subprocess
-import sys
 
+import keras
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import skm
-from skm import training
-from skm.network import network_for
+from skm.engine import trainer
+from skm.engine.network import network_for
 
 X, Y = skm.make_ring(251, 2, random_state=0)  # leaves a last batch of one row
 X_TEST, Y_TEST = skm.make_ring(333, 2, random_state=1)
@@ -77,9 +79,9 @@ def test_a_seed_repeats_and_disturbs_nothing(model):
 
 def test_other_settings_and_row_counts_compile_nothing_new(model):
     clone(model).set_params(epochs=7, learning_rate=0.1, random_state=5).fit(X[:200], Y[:200])
-    n_slots = min(128, training.SNAPSHOT_FLOATS // len(model.weights_.trainable))
-    trainer = training._compiled(network_for(model.architecture_), model._loss()[0], n_slots, True)
-    assert trainer.experimental_get_tracing_count() == 1
+    n_slots = min(128, trainer.SNAPSHOT_FLOATS // len(model.weights_.trainable))
+    compiled = trainer._compiled(network_for(model.architecture_), model._loss()[0], n_slots, True)
+    assert compiled.experimental_get_tracing_count() == 1
 
 
 def test_a_row_of_weight_zero_has_no_say(model):
@@ -100,16 +102,21 @@ def test_a_wide_embedding_trains():
     assert model.score(X_TEST, Y_TEST) > 0.85
 
 
-def test_loads_in_a_new_process(tmp_path):
-    models = [recipe(0).fit(X, Y) for recipe in (skm.post_skm, skm.post_network)]
-    (tmp_path / "models.pickle").write_bytes(pickle.dumps((models, X_TEST)))
-    code = (
-        "import pickle, numpy as np; models, X = pickle.load(open('models.pickle', 'rb')); "
-        "np.save('found.npy', [model.predict_proba(X) for model in models])"
-    )
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    expected = [model.predict_proba(X_TEST) for model in models]
-    np.testing.assert_array_equal(np.load(tmp_path / "found.npy"), expected)
+def test_a_pipeline_can_give_data_frames(model):
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    pipeline = make_pipeline(StandardScaler(), clone(model)).set_output(transform="pandas")
+    prefix = type(model).__name__.lower()
+    assert list(pipeline.fit(frame, Y).transform(frame)) == [f"{prefix}{i}" for i in range(4)]
+    assert pipeline.score(frame, Y) > 0.9
+
+
+def test_a_global_mixed_precision_policy_does_not_reach_the_layers(model):
+    keras.config.set_dtype_policy("mixed_float16")
+    try:
+        outputs = keras.tree.flatten(model.to_keras()(X_TEST))
+    finally:
+        keras.config.set_dtype_policy("float32")
+    np.testing.assert_allclose(outputs[0], model.transform(X_TEST), atol=1e-5)
 
 
 def test_bad_data_is_named_and_spoils_no_earlier_fit(model):

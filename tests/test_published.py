@@ -8,9 +8,11 @@ import nbformat
 import pytest
 from pages import leaks, site_problems
 
-from skm.study import claims, documents, findings, folders, prose, provenance, site, sources
+from skm.study import claims, folders, prose, sources
 from skm.study.folders import Folder
 from skm.study.intervals import Estimate
+from skm.study.publish import documents, findings, site
+from skm.study.run import provenance
 
 HOME = folders.published()
 STALE = "is stale: run make reproduce"

@@ -1,33 +1,39 @@
 """What was saved with an earlier release opens, and gives the answers that it gave then."""
 
+import os
 import pickle
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from pages import site_problems
 from saved import write
 
-from skm.study import claims, provenance
-from skm.study.cli import main
+from skm import _fitted
+from skm._fitted import FORMAT
+from skm.study import claims
 from skm.study.folders import Folder
+from skm.study.run import provenance
+from skm.study.run.cli import main
+from skm.study.run.execution import CHATTER
 
 SAVED = Path(__file__).with_name("saved")
 PICKLES = sorted(SAVED.glob("format_*/*.pickle"))
 
 
 def test_each_public_estimator_is_pinned_in_each_format():
-    for folder in {path.parent for path in PICKLES}:
-        assert {path.stem for path in folder.glob("*.pickle")} == set(write.estimators())
+    for version in range(1, FORMAT + 1):
+        pinned = {path.stem for path in SAVED.glob(f"format_{version}/*.pickle")}
+        assert pinned == set(write.estimators())
 
 
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_saved_model_gives_the_answers_that_it_gave(path):
-    if path.stem == "keras_encoder":
-        pytest.xfail("the state of a Normalization layer is not restored")
     model, kind, expected = pickle.loads(path.read_bytes())
     for each in (model, pickle.loads(pickle.dumps(model))):
         found = write.answers(each, kind)
@@ -38,22 +44,69 @@ def test_a_saved_model_gives_the_answers_that_it_gave(path):
                 np.testing.assert_array_equal(found[method], values)
 
 
-def test_saved_files_open_in_a_process_that_has_imported_nothing_else():
+def test_saved_files_open_quietly_in_a_process_that_has_imported_nothing_else():
     code = """
-import pathlib, pickle
+import pathlib, pickle, warnings
 from skm import SKMHead, make_ring
 import keras, numpy as np
 
+warnings.simplefilter("ignore")  # of scikit-learn, about its own older pickles
 X, y = make_ring(60, 4, random_state=0)
-for path in pathlib.Path().glob("format_*/head.keras"):
-    found = keras.saving.load_model(path)([X[:6], X, y])
+for path in sorted(pathlib.Path().glob("format_*/*.keras")):
+    found = keras.saving.load_model(path)([X[:6], X, y] if path.stem == "head" else X[:6])
     np.testing.assert_allclose(found, np.load(path.with_suffix(".npy")), atol=1e-5)
-    print(path.parent)
+    print(path)
 for path in pathlib.Path().glob("format_*/*.pickle"):
-    pickle.loads(path.read_bytes())
+    model, kind, expected = pickle.loads(path.read_bytes())
+    if kind == "ring":
+        assert model.predict(X[:6]).shape == expected["predict"].shape
 """
-    output = subprocess.check_output([sys.executable, "-c", code], cwd=SAVED, text=True)
-    assert "format_1" in output
+    untold = {name: value for name, value in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
+    command = [sys.executable, "-c", code]
+    run = subprocess.run(command, cwd=SAVED, env=untold, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert {"format_1/head.keras", "format_2/model.keras"} <= set(run.stdout.split())
+    assert CHATTER.sub("", run.stderr).strip() == ""
+
+
+def test_the_blends_of_the_first_format_predict_the_same():
+    stored = pickle.loads((SAVED / "format_1.pickle").read_bytes())
+    assert len(stored) == 4
+    for model, rows, expected in stored:
+        rows = pd.DataFrame(rows) if isinstance(rows, dict) else rows
+        found = getattr(model, "predict_proba", model.predict)(rows)
+        assert found == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["post_skm", "classifier"])
+def test_an_old_model_passes_through_each_later_migration(name, monkeypatch):
+    monkeypatch.setattr(_fitted, "FORMAT", FORMAT + 2)
+    monkeypatch.setitem(_fitted.MIGRATIONS, FORMAT + 1, lambda state: state | {"added": True})
+    model, _, _ = pickle.loads((SAVED / "format_1" / f"{name}.pickle").read_bytes())
+    assert vars(model)["kernel"] == "gaussian"
+    assert model.added
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("averages", "kernel_average"),
+        ("batches", "chance_of_every_class"),
+        ("batches", "share_without_partner"),
+        ("datasets.ring", "make_ring"),
+        ("layers", "SKMHead"),
+        ("layers", "PhiloxDropout"),
+        ("metrics", "log_loss"),
+        ("study.cli", "main"),
+        ("study.contest", "Entry"),
+        ("study.findings", "finding"),
+        ("study.seeds", "make_repeatable"),
+        ("study.twins", "SoftmaxTwin"),
+        ("tuned_svm", "TunedSVR"),
+    ],
+)
+def test_a_released_import_still_works(module, name):
+    assert getattr(import_module(f"skm.{module}"), name).__name__ == name
 
 
 def test_a_released_run_folder_is_read_whole(tmp_path):

@@ -6,9 +6,10 @@ import sys
 import pytest
 from test_runner import write_notebook
 
-from skm.study import commands, folders, parameters, sources
-from skm.study.cli import main
-from skm.study.plan import make_plan
+from skm.study import folders, parameters, sources
+from skm.study.run import commands
+from skm.study.run.cli import main
+from skm.study.run.plan import make_plan
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def test_a_bad_request_is_refused(argv, message, capsys):
 
 def test_a_refusal_imports_nothing_slow():
     code = (
-        "import sys, skm; from skm.study.cli import main; main(['section', '99']); "
+        "import sys, skm; from skm.study.run.cli import main; main(['section', '99']); "
         "print(sorted({'numpy', 'tensorflow'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -1,68 +1,34 @@
-"""Pickles hold plain data, and those of earlier releases still open."""
+"""A pickle holds plain data, and restores a model exactly or is refused."""
 
 import io
 import pickle
-import subprocess
-import sys
-from pathlib import Path
 
+import keras
 import numpy as np
-import pandas as pd
 import pytest
+import tensorflow as tf
+from saved import write
 
 import skm
-from skm._backend import keras
-from skm._fitted import FORMAT
 
-SAVED = Path(__file__).with_name("saved")
-X, Y = skm.make_ring(60, 3, random_state=0)
-FRAME = pd.DataFrame(X, columns=list("abc")).assign(text=np.where(Y, "in", None))
+X, Y = write.X, write.Y
+COUNTS = np.round(3 * X)
 
 
-def models():
-    """One of each layout, with queries. tests/saved/ holds what each format made of these."""
-    images = np.random.default_rng(0).integers(256, size=(60, 8, 8), dtype=np.uint8)
-    settings = {"steps": 3, "support_size": 10, "random_state": 0}
-    layers = keras.Sequential([keras.layers.Dense(3, "tanh"), keras.layers.Dropout(0.1)])
-    cases = [
-        (skm.SKMClassifier(["scales", "periodic"], **settings), FRAME, np.where(Y, "yes", "no")),
-        (skm.SKMRegressor(layers, **settings), X, X[:, :2]),
-        (skm.SKMClassifier(skm.ConvEncoder(filters=2, size=4), **settings), images, Y),
-        (skm.post_skm(0).set_params(epochs=2), X, Y),
-    ]
-    return [(model.fit(rows, targets), rows[:4]) for model, rows, targets in cases]
+def fitted(*layers, rows=X):
+    encoder = keras.Sequential([*layers, keras.layers.Dense(3)])
+    return skm.SKMClassifier(encoder, preprocess=False, steps=2, random_state=0).fit(rows, Y)
 
 
-def answers(model, rows):
-    if isinstance(rows, dict):
-        rows = pd.DataFrame(rows)
-    return getattr(model, "predict_proba", model.predict)(rows)
+def adapted(layer):
+    layer.adapt(COUNTS)
+    return layer
 
 
-def with_answers(cases):
-    def plain(rows):
-        return rows.to_dict("list") if isinstance(rows, pd.DataFrame) else rows
-
-    return [(model, plain(rows), answers(model, rows)) for model, rows in cases]
-
-
-@pytest.fixture(scope="module")
-def cases():
-    return with_answers(models())
-
-
-def test_a_new_process_predicts_the_same(cases, tmp_path):
-    (tmp_path / "models.pickle").write_bytes(pickle.dumps(cases))
-    code = (
-        "import pickle, sys, numpy, test_saving\n"
-        "for model, rows, expected in pickle.load(open(sys.argv[1], 'rb')):\n"
-        "    assert numpy.array_equal(test_saving.answers(model, rows), expected)"
-    )
-    command = [sys.executable, "-c", code, tmp_path / "models.pickle"]
-    subprocess.run(command, cwd=Path(__file__).parent, check=True)
-
-
-def test_a_pickle_names_no_class_but_the_models_own(cases):
+@pytest.mark.parametrize("name", ["classifier", "keras_encoder", "conv_encoder", "post_network"])
+def test_a_pickle_names_no_class_but_the_models_own_and_restores_it_exactly(name):
+    model, kind, targets = write.estimators()[name]
+    model.fit(write.inputs(kind), targets)
     named = set()
 
     class Watching(pickle.Unpickler):
@@ -70,17 +36,53 @@ def test_a_pickle_names_no_class_but_the_models_own(cases):
             named.add((module.split(".")[0], name))
             return super().find_class(module, name)
 
-    Watching(io.BytesIO(pickle.dumps(cases))).load()
-    others = {name for package, name in named if package != "numpy"}
-    assert others == {"SKMClassifier", "SKMRegressor", "PostSKM"}
+    restored = Watching(io.BytesIO(pickle.dumps(model))).load()
+    assert {name for package, name in named if package != "numpy"} == {type(model).__name__}
+    np.testing.assert_equal(write.answers(restored, kind), write.answers(model, kind))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_models_saved_by_each_format_still_predict_the_same(version):
-    stored = pickle.loads((SAVED / f"format_{version}.pickle").read_bytes())
-    assert len(stored) == 4
-    for model, rows, expected in stored:
-        assert answers(model, rows) == pytest.approx(expected, abs=1e-4)
+@pytest.mark.parametrize(
+    "layers",
+    [
+        lambda: [keras.Sequential([adapted(keras.layers.Normalization())])],
+        lambda: [adapted(keras.layers.Discretization(num_bins=5))],
+        lambda: [adapted(keras.layers.IntegerLookup())],
+    ],
+    ids=["nested normalization", "bins", "vocabulary"],
+)
+def test_a_layer_with_state_is_restored(layers):
+    model = fitted(*layers(), rows=COUNTS)
+    restored = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(restored.transform(COUNTS), model.transform(COUNTS))
+
+
+class Unregistered(keras.layers.Layer):
+    def call(self, inputs):
+        return inputs
+
+
+@keras.saving.register_keras_serializable(package="test")
+class Forgetful(keras.layers.Layer):
+    factor = 1.0
+
+    def call(self, inputs):
+        return self.factor * inputs
+
+
+def forgetful():
+    layer = Forgetful()
+    layer.factor = 3.0
+    return layer
+
+
+@pytest.mark.parametrize(
+    "layer", [lambda: keras.layers.Lambda(lambda x: tf.tanh(x)), Unregistered, forgetful]
+)
+def test_an_encoder_that_cannot_be_restored_is_refused_when_saving(layer):
+    model = fitted(layer())
+    with pytest.raises(ValueError, match=r"cannot be saved.*Lambda"):
+        pickle.dumps(model)
+    assert model.predict(X).shape == Y.shape
 
 
 @pytest.mark.parametrize("make", [skm.SKMClassifier, skm.post_skm])

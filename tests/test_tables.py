@@ -7,10 +7,12 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC, SVR
 
+from skm.baselines import TunedSVC, gamma_grid
 from skm.datasets import tables
 from skm.datasets.tables import Problem, load_table
-from skm.study import contest
-from skm.tuned_svm import C_GRID, TunedSVC, TunedSVR, gamma_grid
+from skm.engine.svm_search import C_GRID
+from skm.study.rivals import contest
+from skm.study.rivals.tuned_svr import TunedSVR
 
 
 def rng():

@@ -1,3 +1,3 @@
-from skm.study.cli import main
+from skm.study.run.cli import main
 
 raise SystemExit(main())

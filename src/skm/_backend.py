@@ -1,11 +1,16 @@
 """TensorFlow, and Keras running on it whatever the user's keras.json says."""
 
+import ctypes
 import os
+import sys
+from pathlib import Path
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
 import keras
 import tensorflow as tf
+
+__all__ = ["keras", "tf"]
 
 if keras.backend.backend() != "tensorflow":
     raise ImportError(
@@ -13,4 +18,21 @@ if keras.backend.backend() != "tensorflow":
         "Set KERAS_BACKEND=tensorflow before Python starts."
     )
 
-__all__ = ["keras", "tf"]
+
+def _look_for_gpus_quietly() -> None:
+    """TensorFlow looks once, and on a machine with no NVIDIA driver it logs that as an error."""
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        tf.config.list_physical_devices()
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+if sys.platform == "linux" and os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":
+    try:
+        ctypes.CDLL("libcuda.so.1")  # where there is a driver, its errors are real
+    except OSError:
+        _look_for_gpus_quietly()

@@ -1,5 +1,6 @@
 """Checks of arguments. Each error names the argument and the value at fault."""
 
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -22,6 +23,12 @@ def check_count(name: str, value: object, *, least: int = 1) -> int:
     if not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, {least} or more, got {value!r}")
     return int(value)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {tuple(choices)}, got {value!r}")
+    return value
 
 
 def check_finite(name: str, values: ArrayLike) -> Array:
@@ -82,16 +89,14 @@ def check_targets(targets: ArrayLike, n_rows: int, n_classes: int | None) -> Arr
     return array[:, 0].astype(np.int32)
 
 
-def check_prior(prior: ArrayLike | None, n_channels: int, *, classes: bool) -> Array | None:
+def check_prior(prior: ArrayLike, n_channels: int, *, classes: bool) -> Array:
     """One value per channel. A prior over classes is scaled to sum to 1."""
-    if prior is None:
-        return None
     values = check_finite("prior", prior).astype(np.float64)
     if values.shape not in ((), (1,), (n_channels,)):
-        raise ValueError(f"prior must be one number or {n_channels}, one per channel, got {prior}")
+        raise ValueError(f"prior must be one number or {n_channels}, one per channel, got {values}")
     values = np.broadcast_to(values, (n_channels,))
     if not classes:
         return values
     if values.min() < 0 or values.sum() == 0:
-        raise ValueError(f"a prior over classes must be 0 or more and not all 0, got {prior}")
+        raise ValueError(f"a prior over classes must be 0 or more and not all 0, got {prior!r}")
     return values / values.sum()

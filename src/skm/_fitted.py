@@ -1,23 +1,52 @@
-"""What fitted models share: a fit that is all or nothing, and pickles with a format version."""
+"""What fitted models share: checked labels, a fit that is all or nothing, and versioned pickles."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Self, TypeVar, cast
 
-Model = TypeVar("Model")
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-# A release that changes what a model stores, or what an encoder's configuration means, raises
-# this, converts the older states in `_from_plain`, and adds a file to tests/saved/.
-FORMAT = 1
+from skm._checks import Array
+from skm._compat.formats import MIGRATIONS
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+# Raise this when a model stores something else, or when an encoder computes something else from
+# what is stored. docs/contributing.md has the steps.
+FORMAT = 2
 
 
-@contextmanager
-def draft_of(model: Model) -> Iterator[Model]:
-    """A copy to fit, which replaces the model only on success. A failure leaves it whole."""
-    draft = copy.copy(model)
-    yield draft
-    model.__dict__ = draft.__dict__
+def all_or_nothing(fit: Fit) -> Fit:
+    """Fit a copy, which replaces the model only on success. A failure leaves the model whole."""
+
+    @wraps(fit)
+    def fit_a_copy(self: Any, *args: Any, **kwargs: Any) -> Any:
+        self.__dict__ = fit(copy.copy(self), *args, **kwargs).__dict__
+        return self
+
+    return cast(Fit, fit_a_copy)
+
+
+def labelled_rows(
+    model: Any, X: ArrayLike, y: ArrayLike, *, allow_one_class: bool = False, **options: Any
+) -> tuple[Array, Array]:
+    """Check a classifier's training data and set its `classes_`. Labels come back as 0, 1, …"""
+    rows, classes = validate_data(model, X, y, **options)
+    check_classification_targets(classes)
+    model.classes_, labels = np.unique(classes, return_inverse=True)
+    if len(model.classes_) < 2 and not allow_one_class:
+        raise ValueError(f"y holds one class, {model.classes_[0]}; at least two are needed")
+    return rows, labels
+
+
+def query_rows(model: Any, X: ArrayLike, **options: Any) -> Array:
+    """X as an array, if the model is fitted and X has the columns that it was fitted on."""
+    check_is_fitted(model)
+    return validate_data(model, X, reset=False, **options)
 
 
 class Versioned:
@@ -34,11 +63,14 @@ class Versioned:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
-        if (version := state.pop("format", None)) != FORMAT:
+        if (saved := state.pop("format", None)) not in range(1, FORMAT + 1):
             raise ValueError(
-                f"this model was saved in format {version}, but this version of skm reads "
-                f"format {FORMAT}. Upgrade skm."
+                f"this model was saved in format {saved}, but this version of skm reads "
+                f"formats up to {FORMAT}. Upgrade skm."
             )
+        for version, migrate in MIGRATIONS.items():
+            if version >= saved:
+                state = migrate(state)
         self.__dict__.update(self._from_plain(state))
 
     def __copy__(self) -> Self:

@@ -1,4 +1,6 @@
-"""Squared Euclidean distances between two sets of points."""
+"""The distance matrix: squared Euclidean distances between two sets of points."""
+
+from __future__ import annotations
 
 from numpy.typing import ArrayLike
 
@@ -10,29 +12,31 @@ MOST_UNROLLED = 32
 
 
 def squared_distances(a: ArrayLike | tf.Tensor, b: ArrayLike | tf.Tensor) -> tf.Tensor:
-    """The matrix of ‖aᵢ − bⱼ‖², as a differentiable tensor of shape (len(a), len(b)).
+    """The matrix of ‖aᵢ − bⱼ‖², as a differentiable tensor.
 
     The post expands the square as a² − 2ab + b², which cancels badly away from the origin.
     Summing squared differences is accurate wherever the points lie, and never negative.
-    The result is float32 if both inputs are, otherwise float64.
+
+    Args:
+        a: Points, of shape (m, columns).
+        b: Points, of shape (n, columns).
+
+    Returns:
+        A tensor of shape (m, n): float32 if both inputs are, and otherwise float64.
     """
     a, b = as_points("a", a), as_points("b", b)
-    if a.shape[1] != b.shape[1]:
-        raise ValueError(f"a has {a.shape[1]} columns, but b has {b.shape[1]}")
+    n_columns = a.shape[1]
+    if n_columns != b.shape[1]:
+        raise ValueError(f"a has {n_columns} columns, but b has {b.shape[1]}")
     dtype = tf.float32 if a.dtype == b.dtype == tf.float32 else tf.float64
-    return column_distances(tf.transpose(tf.cast(a, dtype)), tf.transpose(tf.cast(b, dtype)))
-
-
-def column_distances(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
-    """The same for transposed points, of shape (columns, rows)."""
+    a_columns, b_columns = tf.transpose(tf.cast(a, dtype)), tf.transpose(tf.cast(b, dtype))
 
     def term(column: int | tf.Tensor) -> tf.Tensor:
-        return tf.square(tf.gather(a, column)[:, None] - tf.gather(b, column)[None, :])
+        return tf.square(tf.gather(a_columns, column)[:, None] - tf.gather(b_columns, column)[None])
 
-    n_columns = a.shape[0]
     if n_columns is not None and n_columns <= MOST_UNROLLED:
         return sum((term(column) for column in range(1, n_columns)), term(0))
-    others = tf.range(1, n_columns or tf.shape(a)[0])
+    others = tf.range(1, n_columns or tf.shape(a_columns)[0])
     return tf.foldl(lambda total, column: total + term(column), others, term(0))
 
 
@@ -44,3 +48,11 @@ def as_points(name: str, points: ArrayLike | tf.Tensor) -> tf.Tensor:
     if tensor.shape.rank not in (1, 2):
         raise ValueError(f"{name} must have shape (rows, columns), got {tensor.shape}")
     return tensor[:, None] if tensor.shape.rank == 1 else tensor
+
+
+def precise_matmul(a: tf.Tensor, b: tf.Tensor, **options: bool) -> tf.Tensor:
+    """`tf.matmul`, but in float64 where a GPU might round float32 factors to 10 bits (TF32)."""
+    may_round = tf.config.experimental.tensor_float_32_execution_enabled()
+    if not (may_round and tf.config.get_visible_devices("GPU")):
+        return tf.matmul(a, b, **options)
+    return tf.cast(tf.matmul(tf.cast(a, tf.float64), tf.cast(b, tf.float64), **options), a.dtype)

@@ -1,4 +1,10 @@
-"""The post's two models. docs/protocol.md says which settings are its own and which we guessed."""
+"""The post's two models: a plain network, and the same layers under the SKM head.
+
+Each is its layers, its loss and its way of predicting. `engine/estimator.py` adds the training
+loop and scikit-learn's methods. docs/protocol.md says which settings are our guesses.
+"""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,25 +12,114 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from skm import head
+from skm._backend import keras, tf
 from skm._checks import Array, Seed, check_count, check_positive
-from skm.averages import kernel_average, leave_one_out_average
-from skm.classifier import NeuralClassifier
-from skm.encoders import Architecture, DenseEncoder, WithOutputLayer
-from skm.losses import Loss, kernel_log_loss, output_log_loss
+from skm.engine.averages import kernel_average, leave_one_out_average
+from skm.engine.dropout import PhiloxDropout
+from skm.engine.estimator import NetworkClassifier, NetworkEstimator
+from skm.engine.trainer import Loss, Settings, weighted_mean
 
 
-def post_skm(random_state: Seed = None) -> "PostSKM":
-    """The post's smooth kernel machine, unfitted. Change a setting with `set_params`."""
-    return PostSKM(random_state=random_state)
+def post_skm(random_state: Seed = None, *, kernel: str = "gaussian") -> PostSKM:
+    """The post's smooth kernel machine, as an unfitted scikit-learn classifier.
+
+    Change its other settings, which `skm.post.PostSKM` lists, with `set_params`.
+
+    Args:
+        random_state: The seed of the initial weights, the batches and the dropout.
+        kernel: "gaussian" is exp(−γ‖a − b‖²), as in the post, and "laplace" is exp(−γ‖a − b‖).
+    """
+    return PostSKM(random_state=random_state, kernel=kernel)
 
 
-def post_network(random_state: Seed = None) -> "PostNetwork":
-    """The post's plain network, unfitted. Change a setting with `set_params`."""
+def post_network(random_state: Seed = None) -> PostNetwork:
+    """The post's plain network, as an unfitted scikit-learn classifier.
+
+    Change its other settings, which `skm.post.PostNetwork` lists, with `set_params`.
+
+    Args:
+        random_state: The seed of the initial weights, the batches and the dropout.
+    """
     return PostNetwork(random_state=random_state)
 
 
+@dataclass(frozen=True)
+class Architecture:
+    """Dense, dropout, dense, embedding. Equal architectures share their compiled code."""
+
+    n_features: int
+    width: int
+    embedding_dim: int
+    activation: str
+    dropout: float
+    linear_embedding: bool  # no activation and no bias, as under the kernel
+    n_outputs: int  # the classes of an ordinary output layer, or 0 for none
+
+    def build(self) -> keras.Model:
+        """A new model. It gives embeddings, or with an output layer (embeddings, logits)."""
+        last_activation = None if self.linear_embedding else self.activation
+        encoder = keras.Sequential(
+            [
+                keras.Input((self.n_features,), dtype="float32"),
+                _dense(self.width, self.activation),
+                PhiloxDropout(self.dropout, seed=0, dtype="float32"),
+                _dense(self.width, self.activation),
+                _dense(self.embedding_dim, last_activation, bias=not self.linear_embedding),
+            ]
+        )
+        if not self.n_outputs:
+            return encoder
+        inputs = keras.Input((self.n_features,), dtype="float32")
+        embeddings = encoder(inputs)
+        if self.n_outputs > 2:
+            logits = _dense(self.n_outputs, None)(embeddings)
+        else:  # one sigmoid unit: the softmax of (0, x)
+            logits = keras.ops.pad(_dense(1, None)(embeddings), [(0, 0), (1, 0)])
+        return keras.Model(inputs, (embeddings, logits))
+
+
+def _dense(units: int, activation: str | None, *, bias: bool = True) -> keras.Layer:
+    # The trainer draws Glorot weights from `random_state`. Keras would use the global state.
+    return keras.layers.Dense(units, activation, bias, kernel_initializer="zeros", dtype="float32")
+
+
+def skm_loss(
+    embeddings: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor, settings: Settings
+) -> tf.Tensor:
+    """The mean of −log p(yⱼ) over a batch, where p is the head's average over the other rows.
+
+    p is the weight on the right class ÷ all the weight, so both sums stay in log space. Nothing
+    is clipped, and at ε = 0 even a distant row has a gradient. A row that has no neighbour of
+    its class then has p = 0, and is skipped.
+    """
+    batch = head.Support(embeddings, labels, weights, n_classes=None)
+    left_out = tf.where(settings["leave_one_out"] > 0, tf.range(tf.shape(labels)[0]), -1)
+    logs = head.log_weights(embeddings, batch, settings["kernel"], settings["gamma"], left_out)
+    same_class = tf.where(labels[:, None] == labels, logs, tf.cast(head.NO_WEIGHT, logs.dtype))
+    right = _log_total(same_class, settings["epsilon"] * settings["prior"])
+    losses = _log_total(logs, settings["epsilon"]) - right
+    scored, zero = right > head.NO_WEIGHT, tf.zeros_like(weights)
+    return weighted_mean(tf.where(scored, losses, zero), tf.where(scored, weights, zero))
+
+
+def _log_total(logs: tf.Tensor, epsilon: tf.Tensor) -> tf.Tensor:
+    weights, dummy, peak = head.relative_weights(logs, epsilon)
+    return peak[:, 0] + tf.math.log(dummy[:, 0] + tf.reduce_sum(weights, axis=1))
+
+
+def network_loss(outputs: Any, labels: tf.Tensor, weights: tf.Tensor, _: Settings) -> tf.Tensor:
+    """The mean cross-entropy of an ordinary output layer."""
+    logits = outputs[1]
+    log_probabilities = tf.nn.log_softmax(logits)
+    is_label = tf.one_hot(labels, logits.shape[1], dtype=logits.dtype)
+    return weighted_mean(-tf.reduce_sum(is_label * log_probabilities, axis=1), weights)
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
-class _PostRecipe(NeuralClassifier):
+class PostSettings(NetworkEstimator):
+    """What the post's models have in common."""
+
     width: int = 20
     embedding_dim: int = 4
     activation: str = "relu"
@@ -35,75 +130,92 @@ class _PostRecipe(NeuralClassifier):
     keep_epochs: bool = False
     random_state: Seed = None
 
-    def _encoder(self, *, linear_embedding: bool) -> DenseEncoder:
+    _architecture_type = Architecture
+
+    def _layers(self, *, linear_embedding: bool, n_outputs: int) -> Architecture:
         if check_positive("dropout", self.dropout, or_zero=True) >= 1:
             raise ValueError(f"dropout must be below 1, got {self.dropout}")
-        return DenseEncoder(
+        return Architecture(
             self.n_features_in_,
             check_count("width", self.width),
             check_count("embedding_dim", self.embedding_dim),
             self.activation,
             float(self.dropout),
             linear_embedding,
+            n_outputs,
         )
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class PostNetwork(_PostRecipe):
-    """Dense, dropout, dense, embedding, and a sigmoid output (softmax for several classes)."""
+class PostNetwork(NetworkClassifier, PostSettings):
+    """Dense, dropout, dense, embedding, and a sigmoid output (softmax for several classes).
+
+    Args:
+        width: The units of each hidden layer.
+        embedding_dim: The units of the embedding.
+        activation: The name of a Keras activation.
+        dropout: The share of the first layer's units that each step drops.
+        learning_rate, batch_size, epochs: Of training with Adam.
+        keep_epochs: Keep each epoch's weights, for `history` and `at_epoch`.
+        random_state: The seed of the initial weights, the batches and the dropout.
+    """
 
     def _architecture(self) -> Architecture:
-        return WithOutputLayer(self._encoder(linear_embedding=False), len(self.classes_))
+        return self._layers(linear_embedding=False, n_outputs=len(self.classes_))
 
-    def _loss(self) -> tuple[Loss, dict[str, float]]:
-        return output_log_loss, {}
+    def _loss(self) -> tuple[Loss, Settings]:
+        return network_loss, {}
 
     def _probabilities(self, outputs: Any, training_outputs: Any) -> Array:
-        _, logits = outputs
+        _, logits = training_outputs if outputs is None else outputs
         # Column order makes the sums over a few classes several times faster.
         return softmax(np.asfortranarray(logits, np.float64), axis=1)
 
-    def _training_probabilities(self, training_outputs: Any) -> Array:
-        return self._probabilities(training_outputs, training_outputs)
-
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class PostSKM(_PostRecipe):
-    """The same layers under a kernel average, whose dummy gives all classes equal weight."""
+class PostSKM(NetworkClassifier, PostSettings):
+    """The same layers under the SKM head, whose dummy gives all classes equal weight.
+
+    Args:
+        width, embedding_dim, activation, dropout: The layers, as in `PostNetwork`.
+        learning_rate, batch_size, epochs, keep_epochs, random_state: The training, likewise.
+        gamma, epsilon, kernel: The head, as in `SKMHead`.
+        leave_one_out: Whether training leaves each row out of its own prediction.
+    """
 
     activation: str = "elu"
     gamma: float = 1.0
     epsilon: float = 1e-3
+    kernel: str = "gaussian"
     leave_one_out: bool = True
 
     def _architecture(self) -> Architecture:
-        return self._encoder(linear_embedding=True)
+        return self._layers(linear_embedding=True, n_outputs=0)
 
-    def _loss(self) -> tuple[Loss, dict[str, float]]:
-        return kernel_log_loss, {
+    def _loss(self) -> tuple[Loss, Settings]:
+        return skm_loss, {
+            "kernel": head.kernel_named(self.kernel),
             "gamma": check_positive("gamma", self.gamma),
             "epsilon": check_positive("epsilon", self.epsilon, or_zero=True),
             "prior": 1 / len(self.classes_),
             "leave_one_out": bool(self.leave_one_out),
         }
 
-    def _probabilities(self, outputs: Array, training_outputs: Array) -> Array:
-        return self._average(kernel_average, outputs, training_outputs)
-
-    def _training_probabilities(self, training_outputs: Array) -> Array:
-        return self._average(leave_one_out_average, training_outputs)
-
-    def _average(self, average: Any, *points: Array) -> Array:
+    def _probabilities(self, outputs: Array | None, training_outputs: Array) -> Array:
         n_classes = len(self.classes_)
-        result = average(
-            *points,
-            self.rows_.targets,
-            gamma=self.gamma,
-            epsilon=self.epsilon,
-            prior=1 / n_classes,
-            sample_weight=self.rows_.weights,
-            n_classes=None if n_classes == 2 else n_classes,  # one channel is faster
-        ).astype(np.float64)
+        options: dict[str, Any] = {
+            "kernel": self.kernel,
+            "gamma": self.gamma,
+            "epsilon": self.epsilon,
+            "prior": 1 / n_classes,
+            "sample_weight": self.rows_.weights,
+            "n_classes": None if n_classes == 2 else n_classes,  # one channel is faster
+        }
+        if outputs is None:
+            result = leave_one_out_average(training_outputs, self.rows_.targets, **options)
+        else:
+            result = kernel_average(outputs, training_outputs, self.rows_.targets, **options)
+        result = result.astype(np.float64)
         if n_classes > 2:
             return result / result.sum(axis=1, keepdims=True)
         positive = result.clip(0, 1)

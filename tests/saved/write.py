@@ -87,6 +87,11 @@ def write(folder):
     model = prediction_model()
     model.save(folder / "head.keras")
     np.save(folder / "head.npy", model([X[:6], X, Y]))
+    model = skm.SKMModel(keras_encoder(), skm.SKMHead(n_classes=2, kernel="laplace"))
+    model.compile("adam", "sparse_categorical_crossentropy")
+    model.fit(X, Y, verbose=0)
+    model.save(folder / "model.keras")
+    np.save(folder / "model.npy", model(X[:6]))
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""The data of the study."""
+"""The tables and images of the study, and the lecture's toy problem."""

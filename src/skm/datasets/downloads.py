@@ -1,18 +1,19 @@
 """Files that are fetched once, and checked each time they are used."""
 
 import os
-import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import requests
 from tqdm import TqdmWarning, tqdm
 
 with warnings.catch_warnings(action="ignore", category=TqdmWarning):
     import pooch  # in a notebook it asks for widgets, which our plain bar does not need
+
+pooch.get_logger().setLevel("WARNING")  # or it advises a checksum, which we check ourselves
 
 DataDir = str | os.PathLike[str] | None
 
@@ -55,46 +56,33 @@ def fetch(download: Download, data_dir: DataDir = None) -> Path:
 
 
 def _download(download: Download, path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        aside = tempfile.TemporaryDirectory(dir=path.parent, prefix=".download-")
-    except OSError as error:
-        raise DownloadError(
-            f"{path} is missing, and cannot be downloaded to there ({error.strerror}). "
-            "Name another folder with data_dir or SKM_DATA_DIR."
-        ) from error
-    problems = []
-    with aside:
-        draft = Path(aside.name) / path.name
-        for url in (mirror + path.name for mirror in download.mirrors):
-            if failure := _transfer(url, draft):
-                problems.append(f"\n  {url}: {failure}")
-            elif mismatch := _mismatch(download, draft):
-                problems.append(f"\n  {url}: what arrived is corrupt: {mismatch}")
-            else:
-                draft.replace(path)
-                return
+    problems = ""
+    for url in (mirror + path.name for mirror in download.mirrors):
+        try:
+            pooch.retrieve(url, None, path.name, path.parent, None, partial(_transfer, download))
+            return
+        except requests.HTTPError as error:
+            problems += f"\n  {error}"
+        except requests.RequestException as error:
+            problems += f"\n  {url}: no answer, or cut off ({type(error).__name__})"
+        except ValueError as error:
+            problems += f"\n  {url}: what arrived is corrupt: {error}"
+        except OSError as error:
+            problems += f"\n  {path.parent} cannot be written to: {error}"
     raise DownloadError(
-        f"Could not download {path.name}, and kept no part of it.{''.join(problems)}\n"
+        f"Could not download {path.name}, and kept no part of it.{problems}\n"
         f"Try again, or put a copy at {path}. data_dir or SKM_DATA_DIR names another folder."
     )
 
 
-def _transfer(url: str, draft: Path) -> str | None:
-    """What went wrong, if anything did."""
-    layout = f"Downloading {draft.name}: {{percentage:.0f}}%"
+def _transfer(download: Download, url: str, draft: str, _: None) -> None:
+    """Checks the draft too, because pooch's own checksum would refuse a repacked archive."""
+    layout = f"Downloading {Path(download.name).name}: {{percentage:.0f}}%"
     # pooch sets the true total, but takes a bar without one for no bar at all.
-    with tqdm(total=1, bar_format=layout, leave=False) as bar, draft.open("wb") as file:
-        try:
-            pooch.HTTPDownloader(bar, chunk_size=2**16, timeout=SECONDS_OF_SILENCE)(url, file, None)
-        except requests.HTTPError as error:
-            answer: Any = error.response
-            return f"the server answered {answer.status_code} {answer.reason}"
-        except requests.RequestException as error:
-            if file.tell() or isinstance(error, requests.exceptions.ChunkedEncodingError):
-                return "the transfer was cut off"
-            return f"no answer ({type(error).__name__}). Is the network up?"
-    return None
+    with tqdm(total=1, bar_format=layout, leave=False) as bar:
+        pooch.HTTPDownloader(bar, chunk_size=2**16, timeout=SECONDS_OF_SILENCE)(url, draft, None)
+    if mismatch := _mismatch(download, Path(draft)):
+        raise ValueError(mismatch)
 
 
 def _mismatch(download: Download, path: Path) -> str | None:

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold
 
 from skm._checks import Array
-from skm.batches import dealt
+from skm.engine.batches import dealt
 
 PACKAGE = Path(__file__).resolve().parents[1]
 BUNDLED = PACKAGE / "_bundle" / "data" / "tables"  # where a wheel carries them

@@ -1,8 +1,11 @@
 """What the classifier and the regressor share: the scikit-learn interface to a blend."""
 
+from __future__ import annotations
+
 import copy
 from abc import ABC, abstractmethod
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,20 +16,25 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
-from skm._checks import Array, Seed, check_count, check_positive, check_weights
-from skm._fitted import Versioned, draft_of
-from skm.estimators import blending, explaining, saving
-from skm.estimators.averaging import Examples
-from skm.estimators.members import KernelHead, Member, Training
-from skm.estimators.preparation import Preparation, Table, as_signals, as_table
-from skm.estimators.recipes import recipes_for
-from skm.estimators.table_encoder import TableEncoder
+from skm._checks import Array, Seed, check_choice, check_count, check_positive, check_weights
+from skm._fitted import Versioned, all_or_nothing
+from skm.engine import numpy_average
+from skm.estimators import blending, members, saving
+from skm.estimators.members import Member
+from skm.estimators.preprocessing import Preprocessor, Table, as_table, untouched
+from skm.estimators.recipes import Recipe, recipes_for
+from skm.estimators.training import Training
+from skm.head import KERNELS, Support, kernel_named
 
 
 @dataclass(repr=False, eq=False)
 class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """A subclass says what its targets are. `SKMClassifier` describes the arguments."""
+
     encoder: Any = "auto"
     _: KW_ONLY
+    kernel: str = "gaussian"
+    preprocess: bool = True
     steps: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -34,8 +42,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     verbose: bool = False
     random_state: Seed = None
 
-    _head = KernelHead()
-
+    @all_or_nothing
     def fit(
         self,
         X: ArrayLike,
@@ -45,48 +52,83 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     ) -> Self:
         """Train the encoders, and keep the rows as the support.
 
-        A row of weight 0 is as good as absent. Rows that share a value of `groups`, such as the
-        visits of one patient, do not predict each other in training.
+        Args:
+            X: A table (rows, columns), or images (rows, height, width[, channels]).
+            y: Of shape (rows,), or for several regression targets (rows, targets).
+            sample_weight: Of shape (rows,). A row of weight 0 is as good as absent.
+            groups: Of shape (rows,). Rows that share a value, such as the visits of one patient,
+                do not predict each other in training.
         """
-        with draft_of(self) as draft:
-            draft._fit(X, y, sample_weight, groups)
+        kernel = check_choice("kernel", self.kernel, KERNELS)
+        changes, sampling, rng = self._changes(), self._sampling(), self._rng()
+        table = as_table(X)
+        validate_data(self, table, y, skip_check_array=True)
+        positions = self._weighted_rows(y, sample_weight, len(table))
+        codes = _codes(groups, len(table))[positions.points]
+        self._check_learnable(positions.targets, codes)
+
+        self.row_shape_, table = table.shape[1:], table.take(positions.points, axis=0)
+        is_table = table.ndim == 2
+        self.preprocessor_ = Preprocessor.learn(table) if is_table and self.preprocess else None
+        rows = positions._replace(points=self._inputs(table))
+        support = self._choose_support(rows, positions.points, rng)
+        recipes = self._recipes(rows, changes)
+        is_blend = is_table and "keras" not in recipes
+        folds = blending.inner_folds(rows, codes, rng) if is_blend else []
+        n_steps = max(len(folds), 1) * sum(recipe.steps for recipe in recipes.values())
+        with tqdm(desc="Training", total=n_steps, unit="step", disable=not self.verbose) as bar:
+            data = _standardised(rows), codes
+            training = Training(*data, kernel, sampling, self._member_predictions, rng, bar.update)
+            trained = training.blend(recipes, folds) if folds else training.single(recipes)
+        self.members_: list[Member] = [member.supported_by(support) for member in trained]
         return self
 
     def with_support(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """A copy that predicts from these rows instead, with no training. Classes may be new."""
+        """A copy that predicts from these rows instead, with no training. Classes may be new.
+
+        Args:
+            X, y, sample_weight: As in `fit`, and with the same columns.
+        """
         inputs, model = self._prepared(X), copy.copy(self)
-        examples = model._examples(y, sample_weight, len(inputs))
-        chosen = model._choose_support(examples, self._rng())
-        model.members_ = [member.supported_by(inputs[chosen]) for member in self.members_]
+        positions = model._weighted_rows(y, sample_weight, len(inputs))
+        rows = positions._replace(points=inputs[positions.points])
+        support = model._choose_support(rows, positions.points, self._rng())
+        model.members_ = [member.supported_by(support) for member in self.members_]
         return model
 
     def transform(self, X: ArrayLike) -> Array:
-        """The members' embeddings side by side, each scaled by its share and its kernel."""
+        """The members' embeddings of X side by side, each × √(share·γ): (rows, dimensions)."""
         inputs = self._prepared(X)
         return np.hstack([np.sqrt(m.share * m.gamma) * m.embed(inputs) for m in self.members_])
 
     def explain(self, X: ArrayLike, n_rows: int = 5) -> pd.DataFrame:
-        """The `n_rows` training rows that weigh most in each prediction, heaviest first.
+        """The training rows that weigh most in each prediction, heaviest first.
 
-        `query` and `row` are positions, in X and in the data given to `fit`. Over all rows the
-        weights sum to 1, and the weighted sum of their targets is the prediction.
+        Args:
+            X: The queries, with the columns given to `fit`.
+            n_rows: How many training rows to list for each.
+
+        Returns:
+            queries × n_rows rows, with the columns `query`, `row`, `weight` and `target`. The first
+            two are positions, in X and in the data given to `fit`. Over all training rows the
+            weights sum to 1, and the weighted sum of their targets is the prediction.
         """
         inputs = self._prepared(X)
         n_rows = min(check_count("n_rows", n_rows), len(self.support_))
-        rows, weights = explaining.heaviest(self.members_, inputs, self.examples_.weights, n_rows)
+        rows, weights = members.heaviest(self.members_, inputs, n_rows)
         found = {"query": np.arange(len(inputs)).repeat(n_rows), "row": self.support_[rows.ravel()]}
-        targets = self._shown(self.examples_.targets[rows.ravel()])
+        targets = self._shown(self.members_[0].support.targets[rows.ravel()])
         return pd.DataFrame(found | {"weight": weights.ravel()} | targets)
 
     def total_weight(self, X: ArrayLike) -> Array:
-        """Σᵢ wᵢK(z, zᵢ): about how many training rows lie near each query.
+        """Σᵢ wᵢK(z, zᵢ), of shape (rows,): about how many training rows lie near each row of X.
 
         Far below 1, the prediction rests on rows that are the nearest, but not near.
         """
         inputs = self._prepared(X)
-        return explaining.total_weight(self.members_, inputs, self.examples_.weights)
+        return members.total_weight(self.members_, inputs)
 
     @property
     def shares_(self) -> dict[str, float]:
@@ -94,52 +136,47 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         names = dict.fromkeys(member.name for member in self.members_)
         return {name: sum(m.share for m in self.members_ if m.name == name) for name in names}
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
-        changes, sampling, rng = self._changes(), self._sampling(), self._rng()
-        table = as_table(X)
-        validate_data(self, table, y, skip_check_array=True)
-        everything = self._examples(y, sample_weight, len(table))
-        rows = np.flatnonzero(everything.weights)
-        examples, group_codes = everything.take(rows), _codes(groups, len(table))[rows]
-        self._check_learnable(examples, group_codes)
-        chosen = np.searchsorted(rows, self._choose_support(everything, rng))
+    def _recipes(self, rows: Support, changes: dict[str, Any]) -> dict[str, Recipe]:
+        return recipes_for(self.encoder, rows.points, changes)
 
-        self.row_shape_, table = table.shape[1:], table.take(rows, axis=0)
-        self.preparation_ = Preparation.learn(table) if table.ndim == 2 else None
-        inputs = self._inputs(table)
-        recipes = recipes_for(self.encoder, inputs, changes)
-        is_blend = all(isinstance(recipe.encoder, TableEncoder) for recipe in recipes.values())
-        folds = blending.inner_folds(examples, group_codes, rng) if is_blend else []
-        n_steps = max(len(folds), 1) * sum(recipe.steps for recipe in recipes.values())
-        with tqdm(desc="Training", total=n_steps, unit="step", disable=not self.verbose) as bar:
-            data = inputs, examples.standardised(), group_codes
-            training = Training(self._head, *data, sampling, rng, bar.update)
-            members = training.blend(recipes, folds) if folds else training.single(recipes)
-        self.members_: list[Member] = [member.supported_by(inputs[chosen]) for member in members]
-
-    def _choose_support(self, examples: Examples, rng: np.random.Generator) -> Array:
-        rows = np.flatnonzero(examples.weights)
-        kept, size = examples.take(rows), self.support_size
-        if size is not None and check_count("support_size", size) < len(rows):
-            drawn, corrections = self._sample(kept, size, rng)
-            rows, kept = rows[drawn], kept.take(drawn)
-            kept = replace(kept, weights=kept.weights * corrections)
-        self.support_, self.examples_ = rows, kept
-        return rows
-
-    def _sample(
-        self, examples: Examples, size: int, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        """Which rows to keep, and how many rows each then stands for."""
-        n_rows = len(examples.weights)
-        return np.sort(rng.choice(n_rows, size, replace=False)), np.full(size, n_rows / size)
+    def _member_predictions(
+        self,
+        member: Member,
+        queries: Array,
+        gammas: Sequence[float],
+        groups: numpy_average.Groups | None = None,
+    ) -> Array:
+        """From embedded queries, of shape (gammas, queries, channels)."""
+        kernel = kernel_named(member.kernel)
+        return numpy_average.averages(queries, member.support, kernel, gammas, groups)
 
     def _average(self, X: ArrayLike) -> Array:
-        inputs = self._prepared(X)
-        total = np.zeros((len(inputs), self.examples_.n_channels))
+        inputs, total = self._prepared(X), np.zeros(())
         for m in self.members_:
-            total += m.share * self._head.predict(m, m.embed(inputs), self.examples_, [m.gamma])[0]
+            total = total + m.share * self._member_predictions(m, m.embed(inputs), [m.gamma])[0]
         return total
+
+    def _weighted_rows(self, y: Any, sample_weight: ArrayLike | None, n_rows: int) -> Support:
+        """The rows that have any weight, with their positions as points, and a mean weight of 1."""
+        targets, n_classes = self._targets(y)
+        if len(targets) != n_rows:
+            raise ValueError(f"X has {n_rows} rows, but y has {len(targets)}")
+        weights = self._weights(targets, check_weights(sample_weight, n_rows))
+        relative = weights / weights.max()
+        rows = np.flatnonzero(relative)
+        return Support(rows, targets[rows], relative[rows] / relative[rows].mean(), n_classes)
+
+    def _choose_support(self, rows: Support, positions: Array, rng: np.random.Generator) -> Support:
+        drawn, corrections, size = np.arange(len(positions)), np.ones(()), self.support_size
+        if size is not None and check_count("support_size", size) < len(positions):
+            drawn, corrections = self._sample(rows.targets, size, rng)
+        self.support_ = positions[drawn]
+        return rows.take(drawn)._replace(weights=rows.weights[drawn] * corrections)
+
+    def _sample(self, targets: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Which rows to keep, and how many rows each then stands for."""
+        n_rows = len(targets)
+        return np.sort(rng.choice(n_rows, size, replace=False)), np.full(size, n_rows / size)
 
     def _prepared(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
@@ -153,7 +190,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self._inputs(table)
 
     def _inputs(self, table: Table) -> Array:
-        return as_signals(table) if self.preparation_ is None else self.preparation_(table)
+        return untouched(table) if self.preprocessor_ is None else self.preprocessor_(table)
 
     def _changes(self) -> dict[str, Any]:
         changes: dict[str, Any] = {}
@@ -168,7 +205,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(np.random.default_rng(self.random_state).integers(2**63))
 
-    def _check_learnable(self, examples: Examples, groups: Array) -> None:
+    def _check_learnable(self, targets: Array, groups: Array) -> None:
         if len(groups) < 2:
             raise ValueError("X has 1 sample with any weight, but a row must predict another")
         if (n_groups := len(np.unique(groups))) < min(3, len(groups)):
@@ -180,13 +217,12 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def _sampling(self) -> str:
         return "random"
 
-    def _weights(self, sample_weight: ArrayLike | None, n_targets: int, n_rows: int) -> Array:
-        if n_targets != n_rows:
-            raise ValueError(f"X has {n_rows} rows, but y has {n_targets}")
-        return check_weights(sample_weight, n_rows)
+    def _weights(self, targets: Array, sample_weights: Array) -> Array:
+        return sample_weights
 
     @abstractmethod
-    def _examples(self, y: Any, sample_weight: ArrayLike | None, n_rows: int) -> Examples: ...
+    def _targets(self, y: Any) -> tuple[Array, int | None]:
+        """Labels (rows,) and the number of classes, or values (rows, targets) and None."""
 
     @abstractmethod
     def _shown(self, targets: Array) -> dict[str, Array]:
@@ -194,11 +230,11 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     @property
     def _n_features_out(self) -> int:
-        return sum(member.points.shape[1] for member in self.members_)
+        return sum(member.support.points.shape[1] for member in self.members_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = bool(self.preprocess)
         return tags
 
     def _to_plain(self) -> dict[str, Any]:
@@ -206,6 +242,14 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
         return saving.from_plain(state)
+
+
+def _standardised(rows: Support) -> Support:
+    """So that several regression targets count alike in training."""
+    if rows.n_classes is not None:
+        return rows
+    centred, deviation = rows.targets - rows.targets.mean(axis=0), rows.targets.std(axis=0)
+    return rows._replace(targets=centred / np.where(deviation > 0, deviation, 1))
 
 
 def _codes(groups: ArrayLike | None, n_rows: int) -> Array:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import nnls
 
 from skm._checks import Array
-from skm.batches import dealt
-from skm.estimators.averaging import Examples
+from skm.engine.batches import dealt
+from skm.head import Support
 
 N_FOLDS = 3
 MOST_HELD_OUT = 500  # in each fold
@@ -17,10 +17,10 @@ SHRINKAGE = 10.0  # pulls the shares together, by about as much as so many rows 
 
 
 def inner_folds(
-    examples: Examples, groups: Array, rng: np.random.Generator
+    rows: Support, groups: Array, rng: np.random.Generator
 ) -> list[tuple[Array, Array]]:
     """Rows to train on and rows to score on. A group stays on one side."""
-    strata = examples.targets if examples.n_classes else np.zeros(len(groups))
+    strata = rows.targets if rows.n_classes else np.zeros(len(groups))
     _, first_rows, group_of = np.unique(groups, return_index=True, return_inverse=True)
     n_piles = min(len(first_rows), max(N_FOLDS, len(groups) // MOST_HELD_OUT))
     pile = dealt(strata[first_rows], n_piles, rng)[group_of]

@@ -3,6 +3,8 @@
 It is written on plain tensors for the sake of TensorFlow's fused batch normalisation.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from skm._backend import tf
 from skm._checks import Array, check_count, check_positive
-from skm.network import Weights, flatten, unflatten
+from skm.engine.network import Weights, flatten, unflatten
 
 IMAGES_PER_CALL = 256
 # For each convolution: its filters as a multiple of the first's, its side, and whether it pools.
@@ -44,6 +46,7 @@ class ConvEncoder:
             check_positive(name, getattr(self, name), or_zero=True)
 
     def initial_weights(self, inputs: Array, rng: np.random.Generator) -> Weights:
+        """Weights drawn from `rng`, for `inputs` of shape (images, height, width[, channels])."""
         *layers, last = self._shapes(*(*inputs.shape, 1)[1:4])
         parts, moments = [], []
         for shape in layers[::3]:
@@ -56,6 +59,10 @@ class ConvEncoder:
         return Weights(flatten(parts), [seed, *moments])
 
     def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
+        """The embeddings of `inputs` as a tensor, and the new state of `weights`.
+
+        In `training`, each image is distorted at random.
+        """
         seed, *moments = weights.state
         inputs = inputs[..., None] if inputs.shape.rank == 3 else inputs
         n_images, *image_shape = tf.unstack(tf.shape(inputs))
@@ -82,6 +89,7 @@ class ConvEncoder:
         return tf.reshape(x, (n_images, -1)) @ last / damping, state
 
     def outputs(self, weights: Weights, inputs: Array) -> Array:
+        """The embeddings of the images `inputs` under these `weights`, of shape (images, size)."""
         tensors = tf.nest.map_structure(tf.constant, weights)
         blocks = [
             self.call(tensors, tf.constant(inputs[start : start + IMAGES_PER_CALL]), training=False)

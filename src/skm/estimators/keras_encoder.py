@@ -1,13 +1,14 @@
 """A user's own Keras model as the encoder."""
 
-import json
-from typing import Any
+import tempfile
+import warnings
+from pathlib import Path
 
 import numpy as np
 
 from skm._backend import keras, tf
 from skm._checks import Array
-from skm.network import KerasNetwork, Weights, weights_of
+from skm.engine.network import KerasNetwork, Weights, weights_of
 
 
 class KerasEncoder(KerasNetwork):
@@ -19,7 +20,8 @@ class KerasEncoder(KerasNetwork):
         except (ValueError, TypeError, tf.errors.InvalidArgumentError) as error:
             raise ValueError(
                 f"encoder cannot take rows of shape {row_shape}, which is what X has once text "
-                f"and missing cells are encoded and constant columns are dropped: {error}"
+                "and missing values are encoded and constant columns are dropped. "
+                f"preprocess=False passes the columns untouched. The cause: {error}"
             ) from None
         if not tf.is_tensor(outputs) or outputs.shape.rank != 2:
             shape = tf.nest.map_structure(np.shape, outputs)
@@ -38,14 +40,28 @@ class KerasEncoder(KerasNetwork):
         return super().outputs(weights, X).astype(np.float64)
 
 
-def describe(model: keras.Model) -> dict[str, Any]:
-    """A model as JSON text and arrays."""
-    config = json.dumps(keras.saving.serialize_keras_object(model))
-    return {"keras": config, "weights": model.get_weights()}
+def to_bytes(model: keras.Model, row_shape: tuple[int, ...] | None) -> bytes:
+    """The model's `.keras` file. It is opened again here, while a failure still loses nothing."""
+    try:
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+            model.save(path := Path(folder, "encoder.keras"))  # warns if it is not built yet
+            content = path.read_bytes()
+        restored = from_bytes(content)
+        if row_shape is not None:
+            rows = np.stack([np.zeros(row_shape, np.float32), np.ones(row_shape, np.float32)])
+            expected = model(rows)
+            np.testing.assert_allclose(restored(rows), expected, 1e-3, 1e-5, verbose=False)
+    except Exception as error:  # a custom layer may raise anything
+        raise ValueError(
+            "this model cannot be saved, because Keras cannot restore its encoder as it is. "
+            "Replace any Lambda with a layer class, give each custom layer a get_config, and "
+            f"register it with keras.saving.register_keras_serializable. The cause: {error}"
+        ) from error
+    return content
 
 
-def rebuild(description: dict[str, Any]) -> keras.Model:
-    # A pickle can run any code already, so Keras's guard against Lambda layers protects nothing.
-    model = keras.saving.deserialize_keras_object(json.loads(description["keras"]), safe_mode=False)
-    model.set_weights(description["weights"])
-    return model
+def from_bytes(content: bytes) -> keras.Model:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "encoder.keras")).write_bytes(content)
+        # A pickle can run any code already, so Keras's guard against Lambda protects nothing.
+        return keras.saving.load_model(path, compile=False, safe_mode=False)

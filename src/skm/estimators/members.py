@@ -1,32 +1,24 @@
-"""Training an estimator's encoders, and deciding how much say each one has."""
+"""One trained encoder of a blend, and the weights that a blend gives to its training rows."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skm._checks import Array
-from skm.batches import random_batches, share_without_partner, stratified_batches
-from skm.estimators import averaging, blending, losses
-from skm.estimators.averaging import Examples
-from skm.estimators.recipes import Recipe
-from skm.losses import Loss
-from skm.network import Weights
-from skm.training import Rows, train
-
-BETA_2 = 0.99  # runs are short, so Adam must forget sooner than usual
-MOST_WITHOUT_PARTNER = 0.25  # beyond this share of a random batch, "auto" stratifies
+from skm.engine import numpy_average
+from skm.engine.network import Weights
+from skm.head import Support, kernel_named
 
 
 class Member(NamedTuple):
-    """One trained encoder. The prediction is the sum over members of share × average."""
+    """A blend predicts the sum, over its members, of share × kernel average."""
 
     name: str
     encoder: Any
     weights: Weights
-    points: Array  # the support, embedded
+    kernel: str
+    support: Support  # in this member's embedding
     gamma: float = 1.0
     share: float = 1.0
 
@@ -38,107 +30,33 @@ class Member(NamedTuple):
             )
         return points
 
-    def supported_by(self, inputs: Array) -> "Member":
-        return self._replace(points=self.embed(inputs))
+    def supported_by(self, rows: Support) -> "Member":
+        return self._replace(support=rows._replace(points=self.embed(rows.points)))
+
+    def row_weights(self, inputs: Array) -> Iterator[tuple[slice, Array, Array]]:
+        kernel = kernel_named(self.kernel)
+        return numpy_average.weights(self.embed(inputs), self.support, kernel, self.gamma)
 
 
-class KernelHead:
-    """What stands on an encoder. The study's rival with an output layer replaces this alone."""
+def heaviest(members: Sequence[Member], inputs: Array, n_rows: int) -> tuple[Array, Array]:
+    """For each query, the positions of its heaviest support rows, and their weights.
 
-    def attach(self, recipe: Recipe, examples: Examples) -> tuple[Any, Loss, float]:
-        """The network to train, its loss and its penalty."""
-        loss = recipe.class_loss if examples.n_classes else losses.value_loss
-        return recipe.encoder, loss, recipe.penalty
-
-    def predict(
-        self,
-        member: Member,
-        queries: Array,
-        examples: Examples,
-        gammas: Sequence[float],
-        hidden: tuple[Array, Array] | None = None,
-    ) -> Array:
-        return averaging.averages(queries, member.points, examples, gammas, hidden)
+    A blend of weighted averages is itself a weighted average, so these are exact.
+    """
+    rows, weights = np.empty((len(inputs), n_rows), int), np.empty((len(inputs), n_rows))
+    for parts in zip(*(member.row_weights(inputs) for member in members), strict=True):
+        tile, total = parts[0][0], np.zeros(())
+        for member, (_, own, _) in zip(members, parts, strict=True):
+            total = total + member.share * own
+        rows[tile] = np.argsort(-total, axis=1, kind="stable")[:, :n_rows]
+        weights[tile] = np.take_along_axis(total, rows[tile], axis=1)
+    return rows, weights
 
 
-@dataclass
-class Training:
-    head: KernelHead
-    inputs: Array
-    examples: Examples  # values have unit variance, so that targets count alike
-    groups: Array
-    sampling: str
-    rng: np.random.Generator
-    on_steps: Callable[[int], object]
-
-    def single(self, recipes: dict[str, Recipe]) -> list[Member]:
-        """An encoder that is too slow to train several times, on all the rows."""
-        ((name, recipe),) = recipes.items()
-        return [self._trained(name, recipe, np.arange(len(self.inputs)))]
-
-    def blend(self, recipes: dict[str, Recipe], folds: list[tuple[Array, Array]]) -> list[Member]:
-        """Each recipe on each fold. The rows held out choose its γ and its share."""
-        held_out = np.concatenate([rows for _, rows in folds])
-        truth = self.examples.targets[held_out], self.examples.weights[held_out]
-        teams: dict[str, list[Member]] = {}
-        errors = []
-        for name, recipe in recipes.items():
-            leaders = teams.get("scales") if recipe.starts_from_scales else None
-            team = [
-                self._trained(name, recipe, rows, leaders[k] if leaders else None)
-                for k, (rows, _) in enumerate(folds)
-            ]
-            parts = [self._held_out(m, rows) for m, (_, rows) in zip(team, folds, strict=True)]
-            candidates = blending.residuals(np.concatenate(parts, axis=1), *truth)
-            best = np.einsum("ij,ij->i", candidates, candidates).argmin()
-            teams[name] = [member._replace(gamma=blending.GAMMAS[best]) for member in team]
-            errors.append(candidates[best].copy())
-        shares = blending.shares(np.stack(errors), len(held_out))
-        return [
-            member._replace(share=float(share) / len(team))
-            for team, share in zip(teams.values(), shares, strict=True)
-            for member in team
-            if share > 0
-        ]
-
-    def _held_out(self, member: Member, rows: Array) -> Array:
-        hidden = self.groups[rows], self.groups
-        member = member.supported_by(self.inputs)
-        queries = member.points[rows]
-        return self.head.predict(member, queries, self.examples, blending.GAMMAS, hidden)
-
-    def _trained(
-        self, name: str, recipe: Recipe, rows: Array, leader: Member | None = None
-    ) -> Member:
-        encoder, loss, penalty = self.head.attach(recipe, self.examples)
-        hint = {} if leader is None else {"leader": leader.weights}
-        start = encoder.initial_weights(self.inputs, self.rng, **hint)
-        targets = self.examples.targets[rows]
-        batches, corrections = self._batches(targets, recipe)
-        weights = self.examples.weights[rows] * corrections
-        data = Rows(
-            _single_precision(self.inputs[rows]),
-            (_single_precision(targets), self.groups[rows]),
-            _single_precision(weights / weights.max()),
-        )
-        settings = {
-            "learning_rate": recipe.learning_rate,
-            "penalty": penalty / len(rows),
-            "beta_2": BETA_2,
-        }
-        run = partial(train, schedule=recipe.schedule(), xla=False, on_steps=self.on_steps)
-        (trained,) = run(encoder, loss, start, data, batches[None], settings)
-        return Member(name, encoder, trained, points=np.empty(0))
-
-    def _batches(self, targets: Array, recipe: Recipe) -> tuple[Array, Array]:
-        if self.sampling == "stratified" or (
-            self.sampling == "auto"
-            and share_without_partner(targets, recipe.batch_size) > MOST_WITHOUT_PARTNER
-        ):
-            return stratified_batches(targets, recipe.batch_size, recipe.steps, self.rng)
-        batches = random_batches(len(targets), recipe.batch_size, recipe.steps, self.rng)
-        return batches, np.ones(len(targets))
-
-
-def _single_precision(array: Array) -> Array:
-    return array.astype(np.float32) if array.dtype == np.float64 else array
+def total_weight(members: Sequence[Member], inputs: Array) -> Array:
+    """The geometric mean over members, so that one which ignores a column cannot hide it."""
+    logs = np.zeros(len(inputs))
+    for member in members:
+        for tile, _, log_total in member.row_weights(inputs):
+            logs[tile] += member.share * log_total
+    return np.exp(logs)

@@ -1,5 +1,7 @@
 """The two estimators. Saved models name this module, so it keeps its place."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +13,8 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 
-from skm._checks import Array, check_weights
-from skm.batches import stratified_sample
-from skm.estimators.averaging import Examples
+from skm._checks import Array, check_choice, check_weights
+from skm.engine.batches import stratified_sample
 from skm.estimators.base import BaseSKM
 
 SAMPLINGS = ("auto", "random", "stratified")
@@ -24,12 +25,15 @@ MOST_CLASSES_MISSED = 0.05  # expected in a random support; beyond it, "auto" st
 class SKMClassifier(ClassifierMixin, BaseSKM):
     """Class probabilities as a kernel-weighted average of the training rows' labels.
 
-    X is an array or a DataFrame, which may hold unscaled numbers, text and missing cells, or an
+    X is an array or a DataFrame, which may hold unscaled numbers, text and missing values, or an
     array of images.
 
     Args:
         encoder: "auto" blends several small encoders for a table, and is a `ConvEncoder` for
             images. Otherwise names of table encoders, a `ConvEncoder`, or any Keras model.
+        kernel: "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖).
+        preprocess: Scale and encode a table's columns, and drop constant ones. With False the
+            encoder gets them untouched, as a pretrained one needs, and they must be numbers.
         steps, batch_size, learning_rate: Of each encoder. By default each has its own.
         support_size: Predict from a sample of so many training rows. By default from all.
         sampling: How batches and that sample are drawn: "random", or "stratified" by class, with
@@ -43,56 +47,56 @@ class SKMClassifier(ClassifierMixin, BaseSKM):
     class_weight: dict[Any, float] | str | None = None
 
     def predict_proba(self, X: ArrayLike) -> Array:
+        """The probabilities of `classes_` for each row of X, of shape (rows, classes)."""
         return self._average(X).clip(0, 1)
 
     def predict(self, X: ArrayLike) -> Array:
+        """The likeliest class for each row of X, of shape (rows,)."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _examples(self, y: Any, sample_weight: ArrayLike | None, n_rows: int) -> Examples:
+    def _targets(self, y: Any) -> tuple[Array, int | None]:
         y = column_or_1d(y, warn=True)
         if pd.isna(y).any():
             raise ValueError(f"y has no label for row {pd.isna(y).argmax()}: it is NaN or None")
-        # Distinct labels, twice over, or scikit-learn warns that so many look like amounts.
+        # Distinct labels, twice over, or scikit-learn warns that so many look like regression.
         kind = type_of_target(np.tile(pd.unique(y), 2), "y", raise_unknown=True)
         if kind == "continuous":
-            raise ValueError("Unknown label type: y is continuous. Use SKMRegressor for amounts.")
+            raise ValueError("Unknown label type: y is continuous. Use SKMRegressor for that.")
         self.classes_, labels = np.unique(y, return_inverse=True)
-        weights = self._weights(sample_weight, len(y), n_rows)
-        if self.class_weight is not None:
-            counted = weights > 0
-            present = np.unique(labels[counted])
-            factors = np.zeros(len(self.classes_))
-            factors[present] = compute_class_weight(
-                self.class_weight,
-                classes=self.classes_[present],
-                y=y[counted],
-                sample_weight=weights[counted],
-            )
-            if not (np.isfinite(factors).all() and factors.min() >= 0):
-                raise ValueError(f"class_weight must be finite and 0 or more: {self.class_weight}")
-            weights = check_weights(weights * factors[labels], n_rows)
-        return Examples.weighted(labels.astype(np.int32), weights, len(self.classes_))
+        return labels.astype(np.int32), len(self.classes_)
 
-    def _check_learnable(self, examples: Examples, groups: Array) -> None:
-        if np.ptp(examples.targets) == 0:
-            only = self.classes_[examples.targets[0]]
+    def _weights(self, targets: Array, sample_weights: Array) -> Array:
+        if self.class_weight is None:
+            return sample_weights
+        counted = sample_weights > 0
+        present = np.unique(targets[counted])
+        factors = np.zeros(len(self.classes_))
+        factors[present] = compute_class_weight(
+            self.class_weight,
+            classes=self.classes_[present],
+            y=self.classes_[targets[counted]],
+            sample_weight=sample_weights[counted],
+        )
+        if not (np.isfinite(factors).all() and factors.min() >= 0):
+            raise ValueError(f"class_weight must be finite and 0 or more: {self.class_weight}")
+        return check_weights(sample_weights * factors[targets], len(targets))
+
+    def _check_learnable(self, targets: Array, groups: Array) -> None:
+        if np.ptp(targets) == 0:
+            only = self.classes_[targets[0]]
             raise ValueError(f"y holds one class with any weight, {only}; at least two are needed")
-        super()._check_learnable(examples, groups)
+        super()._check_learnable(targets, groups)
 
     def _sampling(self) -> str:
-        if self.sampling not in SAMPLINGS:
-            raise ValueError(f"sampling must be one of {SAMPLINGS}, got {self.sampling!r}")
-        return self.sampling
+        return check_choice("sampling", self.sampling, SAMPLINGS)
 
-    def _sample(
-        self, examples: Examples, size: int, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        shares = np.unique(examples.targets, return_counts=True)[1] / len(examples.targets)
+    def _sample(self, targets: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        shares = np.unique(targets, return_counts=True)[1] / len(targets)
         is_safe = np.sum((1 - shares) ** size) <= MOST_CLASSES_MISSED
         if self._sampling() == "random" or (self.sampling == "auto" and is_safe):
-            return super()._sample(examples, size, rng)
-        return stratified_sample(examples.targets, size, rng)
+            return super()._sample(targets, size, rng)
+        return stratified_sample(targets, size, rng)
 
     def _shown(self, targets: Array) -> dict[str, Array]:
         return {"target": self.classes_[targets]}
@@ -102,18 +106,21 @@ class SKMClassifier(ClassifierMixin, BaseSKM):
 class SKMRegressor(RegressorMixin, BaseSKM):
     """One or several targets as a kernel-weighted average of the training rows' targets.
 
-    An average never leaves the range of those targets. The arguments are those of
-    `SKMClassifier`, but for `sampling` and `class_weight`.
+    An average never leaves the range of those targets. X is as for `SKMClassifier`.
+
+    Args:
+        encoder, kernel, preprocess: What the model is, as in `SKMClassifier`.
+        steps, batch_size, learning_rate, support_size, verbose, random_state: Likewise.
     """
 
     def predict(self, X: ArrayLike) -> Array:
+        """The average for each row of X, of shape (rows,) or (rows, targets), as y was."""
         return self._average(X).reshape(-1, *self.target_shape_)
 
-    def _examples(self, y: Any, sample_weight: ArrayLike | None, n_rows: int) -> Examples:
+    def _targets(self, y: Any) -> tuple[Array, int | None]:
         values = check_array(y, dtype=np.float64, ensure_2d=False, copy=True, input_name="y")
         self.target_shape_ = values.shape[1:]
-        weights = self._weights(sample_weight, len(values), n_rows)
-        return Examples.weighted(values.reshape(n_rows, -1), weights, None)
+        return values.reshape(len(values), -1), None
 
     def _shown(self, targets: Array) -> dict[str, Array]:
         if not self.target_shape_:

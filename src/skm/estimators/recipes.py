@@ -7,11 +7,11 @@ import numpy as np
 
 from skm._backend import keras
 from skm._checks import Array
+from skm.engine.trainer import Loss
 from skm.estimators import losses
 from skm.estimators.conv_encoder import ConvEncoder
 from skm.estimators.keras_encoder import KerasEncoder
 from skm.estimators.table_encoder import TableEncoder
-from skm.losses import Loss
 
 Encoder: TypeAlias = TableEncoder | ConvEncoder | KerasEncoder
 
@@ -29,9 +29,10 @@ class Recipe:
     warm_up: float = 0.0  # the share of the steps over which the rate rises
     starts_from_scales: bool = False
     class_loss: Loss = losses.class_loss
+    regression_loss: Loss = losses.regression_loss
 
     def schedule(self) -> Array:
-        """The rate of each step, as a share of `learning_rate`: half a cosine wave."""
+        """The rate of each step, as a share of `learning_rate`: cosine decay after the warm-up."""
         done = np.arange(self.steps)
         rise = np.minimum(1, (done + 1) / max(1, self.warm_up * self.steps))
         return rise * (1 + np.cos(np.pi * done / self.steps)) / 2
@@ -41,7 +42,7 @@ TABLE_RECIPES = {
     "scales": Recipe(TableEncoder(), 0.1, 1.0, batch_size=192),
     "linear": Recipe(TableEncoder(16), 0.05, 3.0),
     "mlp": Recipe(TableEncoder(16, 64), 0.03, 3.0, steps=250),
-    "gentle_mlp": Recipe(TableEncoder(32, 128, spread=4.0), 0.003, 1.0),
+    "gentle_mlp": Recipe(TableEncoder(32, 128, initial_norm=4.0), 0.003, 1.0),
     "periodic": Recipe(TableEncoder(16, 64, 8), 0.03, 3.0, starts_from_scales=True),
 }
 DEFAULT_BLEND = ("scales", "mlp", "gentle_mlp", "periodic")

@@ -1,6 +1,7 @@
 """The encoders for tables, on plain tensors, so that one trace serves any number of columns.
 
-    z = u·A + relu(φ·B + b)·C,    uₖ = gₖ xₖ,    φ = u, or the waves gₖ cos(fₖₗ xₖ + pₖₗ)
+    z = u·A + relu(φ·B + b)·C,    uₖ = gₖ xₖ
+    φ = u, or the periodic embedding gₖ cos(fₖₗ xₖ + pₖₗ)
 
 Training runs the formula in TensorFlow. Prediction runs the same lines in NumPy's float64,
 where a row's embedding does not depend on the rows beside it.
@@ -13,15 +14,15 @@ import numpy as np
 
 from skm._backend import tf
 from skm._checks import Array
-from skm.network import Weights, flatten, unflatten
+from skm.engine.network import Weights, flatten, unflatten
 
 
 @dataclass(frozen=True)
 class TableEncoder:
     size: int = 0  # of the embedding; with 0 it is u, one learned scale per column
     width: int = 0  # of the hidden layer; with 0 there is none
-    n_waves: int = 0  # per column
-    spread: float = 1.0  # the length of a typical embedding before training
+    n_frequencies: int = 0  # of the periodic embedding, per column; with 0 there is none
+    initial_norm: float = 1.0  # the length of a typical embedding before training
     frequency: float = 2.0  # the standard deviation of f before training
 
     def initial_weights(
@@ -33,12 +34,12 @@ class TableEncoder:
         gates = np.ones(n_columns) if leader is None else abs(leader.trainable[:n_columns]) + 1e-6
         gates = gates / np.sqrt(np.mean(np.square(gates)))
         deviations = {
-            "A": self.spread / np.sqrt(n_columns * max(self.size, 1)),
+            "A": self.initial_norm / np.sqrt(n_columns * max(self.size, 1)),
             "f": self.frequency,
             "p": np.pi,
-            "B": np.sqrt(2 / (n_columns * max(self.n_waves, 1))),
+            "B": np.sqrt(2 / (n_columns * max(self.n_frequencies, 1))),
             "b": 0.0,
-            "C": self.spread / np.sqrt(max(self.width * self.size, 1)),
+            "C": self.initial_norm / np.sqrt(max(self.width * self.size, 1)),
         }
         first = gates if self.size else gates * deviations["A"]
         rest = [rng.normal(0, deviations[name], shapes[name]) for name in list(shapes)[1:]]
@@ -59,9 +60,9 @@ class TableEncoder:
         if not self.width:
             return u @ w["A"]
         features = u
-        if self.n_waves:
-            waves = w["g"] * library.cos(x[:, None, :] * w["f"] + w["p"])
-            features = library.reshape(waves, (-1, self.n_waves * n_columns))
+        if self.n_frequencies:
+            periodic = w["g"] * library.cos(x[:, None, :] * w["f"] + w["p"])
+            features = library.reshape(periodic, (-1, self.n_frequencies * n_columns))
         hidden = features @ w["B"] + w["b"]
         return u @ w["A"] + (tf.nn.relu(hidden) if library is tf else hidden.clip(0)) @ w["C"]
 
@@ -69,9 +70,9 @@ class TableEncoder:
         shapes: dict[str, tuple[Any, ...]] = {"g": (n_columns,)}
         if self.size:
             shapes["A"] = (n_columns, self.size)
-        if self.n_waves:
-            shapes["f"] = shapes["p"] = (self.n_waves, n_columns)
+        if self.n_frequencies:
+            shapes["f"] = shapes["p"] = (self.n_frequencies, n_columns)
         if self.width:
-            shapes["B"] = (n_columns * max(self.n_waves, 1), self.width)
+            shapes["B"] = (n_columns * max(self.n_frequencies, 1), self.width)
             shapes["b"], shapes["C"] = (self.width,), (self.width, self.size)
         return shapes

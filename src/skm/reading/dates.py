@@ -46,6 +46,10 @@ def in_words(days: float) -> str:
     return f"{moment.day} {moment.month_name()} {moment.year}"
 
 
+def days_since_1970(moments: pd.Series) -> pd.Series:
+    """Of any kind of date. One with no time zone counts as UTC."""
+    return (pd.to_datetime(moments, utc=True).dt.as_unit("us") - _EPOCH).dt.total_seconds() / 86_400
+
+
 def _days(cells: pd.Series, pattern: str) -> pd.Series:
-    moments = pd.to_datetime(cells, format=pattern, utc=True, errors="coerce")
-    return (moments.dt.as_unit("us") - _EPOCH).dt.total_seconds() / 86_400
+    return days_since_1970(pd.to_datetime(cells, format=pattern, utc=True, errors="coerce"))

@@ -1,5 +1,7 @@
 """From a file to features and a target, with a note on all that was left out or converted."""
 
+from __future__ import annotations
+
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -65,9 +67,13 @@ def read_table(
         day_first: Whether 01/02/2024 is in February. By default the column must show it.
         skip_bad_rows: Whether to leave out a broken row with a warning, and not raise.
 
-    Numbers come as int or float, dates as days since 1970 and missing values as NaN. Rows
-    without a target, identifiers and free text are left out, each with a warning. A file that
-    is ambiguous or broken raises a ValueError that names the line and the cause.
+    Returns:
+        X (rows, columns) and y (rows,). Numbers come as int or float, dates as days since 1970
+        and missing values as NaN. Rows without a target, identifiers and free text are left
+        out, each with a warning.
+
+    Raises:
+        ValueError: The file is ambiguous or broken. The message names the line and the cause.
     """
     table = _read(path, target, None, None, drop, text, numbers, decimal, day_first, skip_bad_rows)
     notes = table.notes
@@ -104,7 +110,7 @@ def read_report(
     if task is None and table.task == "classification" and y.dtype.kind == "i" and y.nunique() > 2:
         notes.append(
             f"The {y.nunique()} whole numbers in {y.name!r} were taken as classes. "
-            "If they are amounts, pass task='regression'."
+            "If they are a quantity, pass task='regression'."
         )
     small = _small_classes(table, min_class_size)
     kept = ~y.isin(list(small))

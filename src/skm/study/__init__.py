@@ -1,9 +1,7 @@
-"""What runs the notebooks and judges the claims. Its interface is the `skm` command."""
+"""The study. These modules are what a notebook calls, starting with `section`.
 
-import os
-
-# Here, so that it comes before any module of the study imports TensorFlow.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+`rivals` holds the models that only the study needs, `run` the command, and `publish` the site.
+"""
 
 
 class StudyError(Exception):

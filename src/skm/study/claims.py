@@ -7,12 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from skm.study import folders
+from skm.study import StudyError, folders
 from skm.study.folders import Folder
 from skm.study.intervals import FEWEST_SEEDS, Estimate
 
 Claim = dict[str, Any]  # one object of claims.json
 
+ORIGINS = ("post", "lecture", "ours", "erratum")
 VERDICTS = ("supported", "contradicted", "inconclusive")
 LEARNED = 0.85  # the accuracy above which a model counts as having learned the ring
 
@@ -21,14 +22,22 @@ LEARNED = 0.85  # the accuracy above which a model counts as having learned the 
 def rules() -> dict[str, dict[str, Any]]:
     """Every claim by id, in the order of the study."""
     sections = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return {
-        name: {"origin": "post", "section": section} | rule
+    found = {
+        name: {"origin": "ours", "section": section} | rule
         for section, entries in sections.items()
         for name, rule in entries.items()
     }
+    for name, rule in found.items():
+        if rule["origin"] not in ORIGINS:
+            raise StudyError(f"claims.toml: the origin of {name} must be one of {ORIGINS}.")
+        if not ({"statement", "statistic"} <= set(rule) and ("above" in rule) != ("below" in rule)):
+            raise StudyError(f"claims.toml: {name} needs statement, statistic, and above or below.")
+    return found
 
 
 def judge(name: str, estimate: Estimate, reference_accuracy: float | None = None) -> Claim:
+    if name not in rules():
+        raise StudyError(f"There is no claim {name}. Add it to src/skm/study/claims.toml first.")
     rule = rules()[name]
     if rule.get("changes_little", False) != (reference_accuracy is not None):
         raise ValueError(f"{name}: reference_accuracy goes with changes_little in claims.toml")

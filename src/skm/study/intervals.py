@@ -28,7 +28,11 @@ class Estimate:
 def mean(values: ArrayLike) -> Estimate:
     """The mean, with Student's interval."""
     x = np.asarray(values, float)
-    return _estimate("t", len(x), x.mean(), lambda: x.mean() + _t_arms(x))
+
+    def interval() -> ArrayLike:
+        return x.mean() + stats.sem(x) * np.array(stats.t.interval(0.95, len(x) - 1))
+
+    return _estimate("t", len(x), x.mean(), interval)
 
 
 def ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
@@ -67,8 +71,13 @@ def bootstrap(statistic: Callable[[Array], float], table: ArrayLike) -> Estimate
     rows = np.asarray(table, float)
 
     def interval() -> ArrayLike:
-        draws = np.random.default_rng(0).integers(len(rows), size=(N_RESAMPLES, len(rows)))
-        return np.percentile([statistic(rows[draw]) for draw in draws], [2.5, 97.5])
+        return stats.bootstrap(
+            [np.arange(len(rows))],
+            lambda drawn: statistic(rows[drawn]),
+            n_resamples=N_RESAMPLES,
+            method="percentile",
+            rng=0,
+        ).confidence_interval
 
     with np.errstate(divide="ignore", invalid="ignore"):
         return _estimate("bootstrap", len(rows), statistic(rows), interval)
@@ -86,10 +95,6 @@ def _estimate(method: Method, n: int, value: float, interval: Callable[[], Array
     low, high = np.asarray(interval())
     # A percentile interval can miss a biased estimate. Widening it is the cautious way out.
     return Estimate(float(value), float(min(low, value)), float(max(high, value)), n, method)
-
-
-def _t_arms(x: Array) -> Array:
-    return stats.t.ppf([0.025, 0.975], len(x) - 1) * x.std(ddof=1) / np.sqrt(len(x))
 
 
 def _wilson(x: Array) -> Array:

@@ -1,8 +1,10 @@
 """What a notebook calls to run seeds, and to show and store what it finds."""
 
+import inspect
 import os
 import pickle
 import sys
+import textwrap
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -93,6 +95,11 @@ class Section:
 
     def say(self, markdown: str) -> None:
         display(Markdown(markdown))
+
+    def source(self, *functions: Callable[..., Any]) -> None:
+        """Show library code as it is now, so that the page cannot drift from it."""
+        code = "\n\n".join(textwrap.dedent(inspect.getsource(each)) for each in functions)
+        self.say(f"```python\n{code}```")
 
     def table(self, frame: pd.DataFrame, digits: int = 3) -> None:
         def cell(value: object) -> object:

@@ -8,21 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from skm._checks import Array
-from skm.datasets.ring import make_ring
+from skm.ring import make_ring
+from skm.study.run import cluster
+from skm.study.run.threads import make_repeatable
 
 Result = TypeVar("Result")
-
-# Sums come out the same to the last bit only if they are never split among threads.
-ONE_THREAD = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "TF_NUM_INTRAOP_THREADS",
-    "TF_NUM_INTEROP_THREADS",
-)
 
 
 class Split(NamedTuple):
@@ -55,20 +47,13 @@ class Draw:
         return Split(*train, *test)
 
 
-def make_repeatable() -> None:
-    """Set up this process and its future workers. Call it before TensorFlow is first used."""
-    os.environ.update(dict.fromkeys(ONE_THREAD, "1"), KERAS_BACKEND="tensorflow")
-    threadpool_limits(1)
-
-
 def repeat(experiment: Callable[[Draw], Result], draws: Sequence[Draw]) -> Iterator[Result]:
     """The experiment's result for each draw, in order.
 
     SKM_JOBS sets the number of workers, unless SKM_SCHEDULER gives the address of a Dask cluster.
     """
+    make_repeatable()
     if scheduler := os.environ.get("SKM_SCHEDULER"):
-        from skm.study import cluster
-
         return cluster.repeat(experiment, draws, scheduler)
     parallel = Parallel(int(os.environ.get("SKM_JOBS", -1)), return_as="generator", batch_size=1)
     return parallel(delayed(experiment)(draw) for draw in draws)

@@ -1,5 +1,7 @@
 """What the machines share: labels of ±1, one-against-rest, and execution in dual form."""
 
+from __future__ import annotations
+
 import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -8,11 +10,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skm._checks import Array, check_positive
-from skm._fitted import draft_of
+from skm._fitted import all_or_nothing, labelled_rows, query_rows
 from skm.svm.kernels import Kernel, KernelFunction
 
 MOST_ROWS_IN_A_GRAM_MATRIX = 10_000  # 800 MB, and a solver needs several copies
@@ -27,30 +28,25 @@ class Solution(NamedTuple):
 class Machine(ClassifierMixin, BaseEstimator, ABC):
     """One binary machine, or with more classes one for each class against the rest."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        with draft_of(self) as draft:
-            draft._fit(X, y)
-        return self
+    classes_: Array
 
-    def _fit(self, X: ArrayLike, y: ArrayLike) -> None:
-        points, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-        classes = self.classes_ = np.unique(labels)
-        if len(classes) < 2:
-            raise ValueError(f"y holds one class, {classes[0]}; at least two are needed")
-        positives = classes[1:] if len(classes) == 2 else classes
+    @all_or_nothing
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit on X (rows, columns) and its classes y (rows,)."""
+        points, labels = labelled_rows(self, X, y, dtype=np.float64)
+        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
         solutions = [self._solve(points, np.where(labels == c, 1.0, -1.0)) for c in positives]
         coefficients, self.intercept_, self.n_iter_ = map(np.array, zip(*solutions, strict=True))
         self._keep(points, coefficients)
+        return self
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """Positive for the second of two classes. With more, a column for each class."""
-        check_is_fitted(self)
-        scores = self._scores(validate_data(self, X, dtype=np.float64, reset=False))
-        scores = scores + self.intercept_
+        """For X (rows, columns): (rows,), positive for the second of two; or (rows, classes)."""
+        scores = self._scores(query_rows(self, X, dtype=np.float64)) + self.intercept_
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> Array:
+        """The predicted class for X (rows, columns), of shape (rows,)."""
         scores = self.decision_function(X)
         return self.classes_[
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
@@ -89,7 +85,7 @@ class KernelMachine(Machine):
         return self.dual_coef_ @ self.support_vectors_
 
     def pruned(self, share: float) -> Self:
-        """A copy without that share of each machine's support vectors, smallest α first."""
+        """A copy without that `share` of each machine's support vectors, smallest α first."""
         check_is_fitted(self)
         if check_positive("share", share, or_zero=True) > 1:
             raise ValueError(f"share must be from 0 to 1, got {share}")

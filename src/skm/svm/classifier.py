@@ -1,5 +1,7 @@
 """The support vector machine, with a choice of solver."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import dataclass
 
@@ -7,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skm._checks import Array, check_count, check_positive
+from skm._checks import Array, check_choice, check_count, check_positive
 from skm.svm import solvers
 from skm.svm.base import KernelMachine, Solution
 from skm.svm.dual import Dual
@@ -49,17 +51,15 @@ class SVMClassifier(KernelMachine):
     def _solve(self, X: Array, y: Array) -> Solution:
         tol, max_iter = check_positive("tol", self.tol), check_count("max_iter", self.max_iter)
         dual = Dual(self._kernel_for(X), X, y, self._bound(), bool(self.fit_intercept))
-        if self.solver == "qp":
+        if check_choice("solver", self.solver, SOLVERS) == "qp":
             beta, n_iter = solvers.quadratic_program(dual)
         elif self.solver == "online":
             if check_positive("learning_rate", self.learning_rate) >= 2:
                 raise ValueError(f"learning_rate must be below 2, got {self.learning_rate}")
             beta, n_iter = solvers.online_ascent(dual, self.learning_rate, tol, max_iter)
-        elif self.solver == "chunking":
+        else:
             chunk_size = check_count("chunk_size", self.chunk_size, least=2)
             beta, n_iter = solvers.chunking(dual, chunk_size, tol, max_iter)
-        else:
-            raise ValueError(f"solver must be one of {SOLVERS}, got {self.solver!r}")
 
         gradient = dual.gradient(beta)
         bias, error = dual.bias(beta, gradient), dual.error(beta, gradient)

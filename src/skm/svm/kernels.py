@@ -1,5 +1,7 @@
 """Kernels, the test of whether one is valid, and the features behind the polynomial one."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
@@ -26,7 +28,10 @@ class Kernel:
         linear   a·b                       rbf      exp(−γ‖a − b‖²)
         poly     (γ a·b + coef0)^degree    sigmoid  tanh(γ a·b + coef0)
 
-    `kind` is one of those names, or your own function of two sets of points.
+    Args:
+        kind: One of those names, or your own function from points of shapes (m, columns) and
+            (n, columns) to a matrix of shape (m, n).
+        gamma, degree, coef0: As in the formulas.
     """
 
     kind: str | KernelFunction = "rbf"
@@ -43,6 +48,7 @@ class Kernel:
         check_count("degree", self.degree)
 
     def __call__(self, a: ArrayLike, b: ArrayLike) -> Array:
+        """The matrix (m, n), for points a (m, columns) and b (n, columns)."""
         a, b = check_points("a", a), check_points("b", b)
         with np.errstate(over="ignore"):  # reported below, by name
             matrix = check_finite("the kernel matrix", self._formula(a, b))
@@ -56,7 +62,13 @@ class Kernel:
         return self.kind in ("linear", "rbf") or (self.kind == "poly" and self.coef0 >= 0)
 
     def expand(self, X: Array, centres: Array, coefficients: Array) -> Array:
-        """Σⱼ coefficientsⱼ K(x, centresⱼ) for each row x, without holding all the pairs."""
+        """Σⱼ coefficientsⱼ K(x, centresⱼ) for each row x, without holding all the pairs.
+
+        Args:
+            X: Of shape (rows, columns).
+            centres: Of shape (n, columns).
+            coefficients: Of shape (n,) or (n, outputs). The result is (rows,) or (rows, outputs).
+        """
         if len(centres) == 0:
             return np.zeros((len(X), *coefficients.shape[1:]))
         blocks = gen_batches(len(X), max(1, PAIRS_PER_BLOCK // len(centres)))
@@ -74,7 +86,7 @@ class Kernel:
 
 
 def is_positive_semidefinite(gram: ArrayLike, tolerance: float = 1e-8) -> bool:
-    """Whether the matrix is symmetric and has no eigenvalue below −tolerance × its largest."""
+    """Whether `gram` (n, n) is symmetric, with no eigenvalue below −`tolerance` × its largest."""
     matrix = check_points("gram", gram).astype(np.float64)
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"gram must be square, got shape {matrix.shape}")
@@ -88,6 +100,13 @@ def polynomial_features(X: ArrayLike, degree: int, gamma: float = 1.0, coef0: fl
 
     Its entries are the monomials of x, each times the root of its multinomial coefficient.
     With coef0 = 0 only those of exactly that degree remain.
+
+    Args:
+        X: Points, of shape (rows, columns).
+        degree, gamma, coef0: Of the kernel. coef0 must be 0 or more.
+
+    Returns:
+        An array of shape (rows, monomials).
     """
     points = np.sqrt(check_positive("gamma", gamma)) * check_points("X", X)
     if check_positive("coef0", coef0, or_zero=True):

@@ -4,6 +4,8 @@ R is the length of the longest training point in feature space. A bias step of R
 bias on the scale of the weights.
 """
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +20,11 @@ from skm.svm.kernels import KernelFunction
 
 @dataclass(repr=False, eq=False)
 class PrimalPerceptron(Machine):
-    """On each mistake, yᵢ(w·xᵢ + b) ≤ 0:  w ← w + yᵢxᵢ  and  b ← b + yᵢR²."""
+    """On each mistake, yᵢ(w·xᵢ + b) ≤ 0:  w ← w + yᵢxᵢ  and  b ← b + yᵢR².
+
+    Args:
+        max_iter: The most passes over the rows.
+    """
 
     max_iter: int = 1000
 
@@ -47,8 +53,12 @@ class PrimalPerceptron(Machine):
 class DualPerceptron(KernelMachine):
     """On each mistake, yᵢ(Σⱼ αⱼyⱼK(xⱼ, xᵢ) + b) ≤ 0:  αᵢ ← αᵢ + 1  and  b ← b + yᵢR².
 
-    So αᵢ counts the mistakes on row i. It stops at `C`, which ends training even on data that
-    cannot be separated.
+    So αᵢ counts the mistakes on row i.
+
+    Args:
+        kernel, gamma, degree, coef0: See `Kernel`. gamma="scale" is 1 ÷ (columns × variance).
+        C: Where each α stops, which ends training even on data that cannot be separated.
+        max_iter: The most passes over the rows.
     """
 
     kernel: str | KernelFunction = "linear"

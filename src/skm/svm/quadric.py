@@ -1,5 +1,7 @@
 """A quadric machine: a weight of its own for every term of degree two or less."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +19,9 @@ class QuadricMachine(Machine):
 
     Φ is `polynomial_features(X, 2, coef0=1)`, and `coef_` is w. With ½‖w‖² in place of ‖w‖₁,
     this would be the SVM with the kernel (a·b + 1)². The L1 penalty sets weights to exactly 0.
+
+    Args:
+        C: The price of slack.
     """
 
     C: float = 1.0

@@ -1,0 +1,62 @@
+"""Migrations of saved models. Each turns the plain state of one format into that of the next."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+State = dict[str, Any]
+
+
+def _from_format_1(state: State) -> State:
+    if "encoder" in state:
+        return _blend_from_format_1(state)
+    if "gamma" in state:
+        state = state | {"kernel": "gaussian"}
+    if "weights_" not in state:
+        return state
+    layers = state["architecture_"]
+    return state | {
+        "architecture_": layers.get("encoder", layers) | {"n_outputs": layers.get("n_classes", 0)},
+        "rows_": (*state["rows_"], len(state["classes_"])),
+    }
+
+
+def _blend_from_format_1(state: State) -> State:
+    encoder = _encoder_from_format_1(state["encoder"])
+    state = state | {"encoder": encoder, "kernel": "gaussian", "preprocess": True}
+    if "members_" not in state:
+        return state
+    targets, columns = state.pop("examples_"), state.pop("preparation_")
+    state["preprocessor_"] = columns and _renamed(columns, spread="scale", has_gaps="has_missing")
+    for member in state["members_"]:
+        member["encoder"] = _encoder_from_format_1(member["encoder"])
+        member["support"] = {"points": member.pop("points")} | targets
+        member["kernel"] = "gaussian"
+    return state
+
+
+def _encoder_from_format_1(description: Any) -> Any:
+    match description:
+        case {"kind": "table", "config": config}:
+            config = _renamed(config, n_waves="n_frequencies", spread="initial_norm")
+            return description | {"config": config}
+        case {"kind": "keras", "model": model}:
+            return description | {"model": _encoder_from_format_1(model)}
+        case {"kind": "model", "keras": config, "weights": weights}:
+            from skm._backend import keras
+
+            model = keras.saving.deserialize_keras_object(json.loads(config), safe_mode=False)
+            model.set_weights(weights)
+            for layer in model._flatten_layers():
+                if hasattr(layer, "finalize_state"):  # Normalization keeps a copy of its weights
+                    layer.finalize_state()
+            return model
+    return description
+
+
+def _renamed(fields: State, **new_names: str) -> State:
+    return {new_names.get(name, name): value for name, value in fields.items()}
+
+
+# By the format that each one reads. A format that changed nothing in the states needs none.
+MIGRATIONS: dict[int, Callable[[State], State]] = {1: _from_format_1}

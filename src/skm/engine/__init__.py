@@ -1,0 +1,1 @@
+"""What makes the method fast: the compiled trainer, its batches, and averages in tiles."""

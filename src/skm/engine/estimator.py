@@ -1,0 +1,220 @@
+"""scikit-learn's methods around the compiled trainer, for any architecture and loss."""
+
+from __future__ import annotations
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import starmap
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skm._backend import keras, tf
+from skm._checks import Array, Seed, check_count, check_positive, check_weights
+from skm._fitted import Versioned, all_or_nothing, labelled_rows, query_rows
+from skm.engine import metrics
+from skm.engine.batches import shuffled_batches
+from skm.engine.network import Weights, network_for
+from skm.engine.trainer import Loss, Settings, train
+from skm.head import Support
+
+
+class NetworkEstimator(
+    Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC
+):
+    """Trains a subclass's architecture on its loss. The network's first output is the embedding."""
+
+    learning_rate: float
+    batch_size: int
+    epochs: int
+    keep_epochs: bool
+    random_state: Seed
+    _architecture_type: ClassVar[type]  # a frozen dataclass with a `build` method
+
+    @all_or_nothing
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the network with Adam, on batches that are shuffled in each epoch.
+
+        Args:
+            X: Numbers, of shape (rows, columns). They are not scaled.
+            y: The targets, of shape (rows,).
+            sample_weight: Of shape (rows,). A row of weight 0 has no say.
+        """
+        rate = check_positive("learning_rate", self.learning_rate)
+        batch_size = check_count("batch_size", self.batch_size, least=2)
+        epochs = check_count("epochs", self.epochs)
+        inputs, targets, n_classes = self._training_data(X, y)
+        weights = check_weights(sample_weight, len(inputs)).astype(np.float32)
+        self.rows_ = Support(inputs, targets, weights, n_classes)
+        self.architecture_ = self._architecture()
+        loss, settings = self._loss()
+
+        weight_rng, batch_rng = self._generators()
+        network = network_for(self.architecture_)
+        start = network.initial_weights(weight_rng)
+        batches = shuffled_batches(len(inputs), batch_size, epochs, batch_rng)
+        stages = batches if self.keep_epochs else batches.reshape(1, -1, batch_size)
+        settings = {**settings, "learning_rate": rate}
+        trained = train(network, loss, start, (inputs, targets, weights), stages, settings)
+        self.epoch_weights_ = trained if self.keep_epochs else None
+        return self._with_weights(trained[-1])
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The embedding of X (rows, columns), of shape (rows, embedding_dim)."""
+        return tf.nest.flatten(self._outputs(self._checked(X)))[0]
+
+    def at_epoch(self, epoch: int) -> Self:
+        """The model that `epochs=epoch` would have given. Needs `keep_epochs=True`."""
+        kept = self._kept_epochs()
+        if check_count("epoch", epoch) > len(kept):
+            raise ValueError(f"epoch is {epoch}, but the model was trained for {len(kept)}")
+        model = copy.copy(self)
+        model.epochs, model.epoch_weights_ = epoch, kept[:epoch]
+        return model._with_weights(kept[epoch - 1])
+
+    def to_keras(self) -> keras.Model:
+        """A copy of the trained network as a Keras model. An SKM's is its encoder, with no head."""
+        check_is_fitted(self)
+        return network_for(self.architecture_).to_keras(self.weights_)
+
+    @abstractmethod
+    def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array, int | None]:
+        """The checked inputs and targets, and the number of classes if there are any."""
+
+    @abstractmethod
+    def _architecture(self) -> Any: ...
+
+    @abstractmethod
+    def _loss(self) -> tuple[Loss, Settings]: ...
+
+    def _generators(self) -> list[np.random.Generator]:
+        """For the initial weights and for the batches, so that neither disturbs the other."""
+        seed = np.random.default_rng(self.random_state).integers(2**63)
+        return np.random.default_rng(seed).spawn(2)
+
+    def _with_weights(self, weights: Weights) -> Self:
+        self.weights_ = weights
+        self.training_outputs_ = self._outputs(self.rows_.points)
+        return self
+
+    def _outputs(self, inputs: Array) -> Any:
+        outputs = network_for(self.architecture_).outputs(self.weights_, inputs)
+        if not all(np.isfinite(part).all() for part in tf.nest.flatten(outputs)):
+            raise FloatingPointError(
+                f"the network's outputs overflowed. Scale the inputs, which reach "
+                f"{np.abs(inputs).max():.3g}, or lower learning_rate={self.learning_rate}."
+            )
+        return outputs
+
+    def _checked(self, X: ArrayLike) -> Array:
+        return query_rows(self, X, dtype=np.float32)
+
+    def _kept_epochs(self) -> list[Weights]:
+        check_is_fitted(self)
+        if self.epoch_weights_ is None:
+            raise ValueError("only the last epoch was kept: set keep_epochs=True and fit again")
+        return self.epoch_weights_
+
+    @property
+    def _n_features_out(self) -> int:
+        return tf.nest.flatten(self.training_outputs_)[0].shape[1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _to_plain(self) -> dict[str, Any]:
+        if not hasattr(self, "weights_"):
+            return self.__dict__
+        return self.__dict__ | {
+            "architecture_": asdict(self.architecture_),
+            "rows_": tuple(self.rows_),
+            "weights_": tuple(self.weights_),
+            "epoch_weights_": [tuple(weights) for weights in self.epoch_weights_ or []] or None,
+        }
+
+    def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
+        if "weights_" not in state:
+            return state
+        epochs = state["epoch_weights_"]
+        return state | {
+            "architecture_": self._architecture_type(**state["architecture_"]),
+            "rows_": Support(*state["rows_"]),
+            "weights_": Weights(*state["weights_"]),
+            "epoch_weights_": epochs and list(starmap(Weights, epochs)),
+        }
+
+
+class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+    """A subclass also turns the network's outputs into class probabilities."""
+
+    classes_: Array
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probabilities of `classes_` for X (rows, columns), of shape (rows, classes)."""
+        return self._probabilities(self._outputs(self._checked(X)), self.training_outputs_)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The likeliest class for X (rows, columns), of shape (rows,)."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def staged_predict_proba(self, X: ArrayLike) -> Iterator[Array]:
+        """Yields `predict_proba(X)` after each epoch. Needs `keep_epochs=True`."""
+        return starmap(self._probabilities, self._staged_outputs(self._checked(X)))
+
+    def history(self, X_test: ArrayLike, y_test: ArrayLike) -> pd.DataFrame:
+        """Train and test loss and accuracy, with a row for each epoch. Needs `keep_epochs=True`.
+
+        All are unweighted and without dropout. An SKM predicts a training row from the others.
+
+        Args:
+            X_test: Held-out rows, of shape (rows, columns).
+            y_test: Their classes, of shape (rows,).
+        """
+        inputs, labels = self._checked(X_test), pd.Index(self.classes_).get_indexer(y_test)
+        if len(labels) != len(inputs):
+            raise ValueError(f"X_test has {len(inputs)} rows, but y_test has {len(labels)}")
+        if (labels < 0).any():
+            unknown = np.asarray(y_test)[labels < 0][0]
+            raise ValueError(f"y_test holds {unknown}, which is not among {self.classes_}")
+        records = []
+        for epoch, (outputs, training_outputs) in enumerate(self._staged_outputs(inputs), 1):
+            on_train = self._probabilities(None, training_outputs)
+            on_test = self._probabilities(outputs, training_outputs)
+            records.append(
+                {
+                    "epoch": epoch,
+                    "train_loss": metrics.log_loss(self.rows_.targets, on_train),
+                    "train_accuracy": metrics.accuracy(self.rows_.targets, on_train),
+                    "test_loss": metrics.log_loss(labels, on_test),
+                    "test_accuracy": metrics.accuracy(labels, on_test),
+                }
+            )
+        return pd.DataFrame(records)
+
+    @abstractmethod
+    def _probabilities(self, outputs: Any, training_outputs: Any) -> Array:
+        """For the rows with these outputs, or if they are None for the training rows."""
+
+    def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array, int]:
+        inputs, labels = labelled_rows(self, X, y, dtype=np.float32, copy=True)
+        return inputs, labels.astype(np.int32), len(self.classes_)
+
+    def _staged_outputs(self, inputs: Array) -> Iterator[tuple[Any, Any]]:
+        stages, network = self._kept_epochs(), network_for(self.architecture_)
+        on_training_rows = network.staged_outputs(stages, self.rows_.points)
+        return zip(network.staged_outputs(stages, inputs), on_training_rows, strict=True)

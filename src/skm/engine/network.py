@@ -1,0 +1,146 @@
+"""A network as a pure function of its weights, so that many fits can share one trace."""
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
+from operator import itemgetter
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from skm._backend import keras, tf
+from skm._checks import Array
+from skm.engine.padding import pad_rows, padded_size
+
+ROWS_PER_CALL = 8192
+STAGES_PER_CALL = 25
+SEEDS = 2**31 - 2
+
+
+class Weights(NamedTuple):
+    trainable: Array  # one flat vector, so that an optimizer step is a few large operations
+    state: list[Array]  # what a model updates by itself, such as the seeds of its dropout
+
+
+class Trainable(Hashable, Protocol):
+    """What the trainer needs of a network. Equal networks share their compiled code."""
+
+    def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
+        """The outputs and the new state, as tensors."""
+
+
+class Architecture(Hashable, Protocol):
+    def build(self) -> keras.Model:
+        """A new model. `Network` draws its weights and the seeds of its dropout."""
+
+
+class KerasNetwork:
+    """Runs `template` on the weights that it is given, and never changes the model's own."""
+
+    def __init__(self, template: keras.Model, row_shape: Sequence[int]) -> None:
+        self.template, self.input_shape = template, (None, *row_shape)
+        self.shapes = [tuple(variable.shape) for variable in template.trainable_variables]
+        weights = tf.nest.map_structure(tf.TensorSpec.from_tensor, _tensors(weights_of(template)))
+        self._infer = tf.function(
+            lambda weights, inputs: self.call(weights, inputs, training=False)[0], autograph=False
+        ).get_concrete_function(weights, tf.TensorSpec(self.input_shape))
+
+    def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
+        # Keras needs to know the sizes, which the trainer may have left open.
+        variables = zip(weights.state, self.template.non_trainable_variables, strict=True)
+        state = [tf.ensure_shape(part, variable.shape) for part, variable in variables]
+        inputs = tf.ensure_shape(tf.cast(inputs, tf.float32), self.input_shape)
+        trainable = unflatten(weights.trainable, self.shapes)
+        outputs, state = self.template.stateless_call(trainable, state, inputs, training=training)
+        # Under mixed precision they come in half precision, which is too coarse for distances.
+        return tf.nest.map_structure(lambda part: tf.cast(part, tf.float32), outputs), state
+
+    def outputs(self, weights: Weights, X: Array) -> Any:
+        """The outputs without dropout, as arrays, for any number of rows."""
+        tensors = _tensors(weights)
+        blocks = [
+            self._infer(tensors, tf.constant(X[start : start + ROWS_PER_CALL], tf.float32))
+            for start in range(0, len(X), ROWS_PER_CALL)
+        ]
+        return tf.nest.map_structure(lambda *parts: np.concatenate(parts), *blocks)
+
+
+class Network(KerasNetwork):
+    """A network that can be built anew from its architecture, and given new initial weights."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        self.architecture = architecture
+        template = architecture.build()
+        super().__init__(template, template.input_shape[1:])
+
+    def initial_weights(self, rng: np.random.Generator) -> Weights:
+        """Glorot's uniform kernels, and new seeds for dropout. No model is built, which is slow."""
+        drawn = {}
+        for layer in _layers(self.template):
+            if isinstance(layer, keras.layers.Dense):
+                glorot = keras.initializers.GlorotUniform(int(rng.integers(SEEDS)))
+                drawn[id(layer.kernel)] = glorot(layer.kernel.shape)
+            elif hasattr(layer, "seed_generator"):
+                state = layer.seed_generator.state
+                drawn[id(state)] = np.array([rng.integers(SEEDS), 0], state.dtype)
+            elif isinstance(layer, keras.layers.Dropout):  # at a rate of 0, to stay paired
+                rng.integers(SEEDS)
+        kinds = self.template.trainable_variables, self.template.non_trainable_variables
+        trainable, state = ([np.asarray(drawn.get(id(v), v.value)) for v in kind] for kind in kinds)
+        return Weights(flatten(trainable), state)
+
+    def staged_outputs(self, stages: Sequence[Weights], X: Array) -> Iterator[Any]:
+        """`outputs` for each of many weights. Worth compiling: a long run has a thousand."""
+        inputs = tf.constant(pad_rows(X, padded_size(len(X))), tf.float32)
+        for start in range(0, len(stages), STAGES_PER_CALL):
+            block = stages[start : start + STAGES_PER_CALL]
+            stacked = tf.nest.map_structure(
+                lambda *parts: pad_rows(np.stack(parts), STAGES_PER_CALL), *block
+            )
+            outputs = tf.nest.map_structure(np.asarray, self._infer_each(stacked, inputs))
+            for index in range(len(block)):
+                yield tf.nest.map_structure(itemgetter((index, slice(len(X)))), outputs)
+
+    def to_keras(self, weights: Weights) -> keras.Model:
+        model = self.architecture.build()
+        variables = model.trainable_variables + model.non_trainable_variables
+        values = unflatten(weights.trainable, self.shapes) + weights.state
+        for variable, value in zip(variables, values, strict=True):
+            variable.assign(value)
+        return model
+
+    @tf.function(jit_compile=True, autograph=False)
+    def _infer_each(self, stacked: Weights, inputs: tf.Tensor) -> Any:
+        dtypes = tf.nest.map_structure(lambda _: tf.float32, self._infer.structured_outputs)
+        return tf.map_fn(lambda w: self._infer(w, inputs), stacked, fn_output_signature=dtypes)
+
+
+@cache
+def network_for(architecture: Architecture) -> Network:
+    return Network(architecture)
+
+
+def weights_of(model: keras.Model) -> Weights:
+    trainable = flatten([variable.numpy() for variable in model.trainable_variables])
+    return Weights(trainable, [variable.numpy() for variable in model.non_trainable_variables])
+
+
+def flatten(parts: Sequence[Array]) -> Array:
+    return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
+
+
+def unflatten(flat: Array | tf.Tensor, shapes: Sequence[Sequence[Any]]) -> list[Any]:
+    """The inverse of `flatten`, for an array or a tensor. A size may be a tensor too."""
+    sizes = [math.prod(shape) for shape in shapes]
+    if tf.is_tensor(flat):
+        return list(map(tf.reshape, tf.split(flat, sizes), shapes))
+    return list(map(np.reshape, np.split(flat, np.cumsum(sizes[:-1], dtype=int)), shapes))
+
+
+def _layers(model: keras.Model) -> Iterator[keras.Layer]:
+    for layer in model.layers:
+        yield from _layers(layer) if isinstance(layer, keras.Model) else [layer]
+
+
+def _tensors(weights: Weights) -> Weights:
+    return Weights(tf.constant(weights.trainable), [tf.constant(part) for part in weights.state])

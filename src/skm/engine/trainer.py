@@ -1,0 +1,157 @@
+"""The one trainer: Adam, with the whole loop over batches in one TensorFlow function.
+
+Keras's `model.fit` returns to Python after each step, which costs far more than the step of
+a small network. Here weights, data and settings are all arguments, so later fits reuse the
+function. XLA makes its steps several times faster, but takes seconds for each new shape, and
+slows convolutions down. Without XLA the sizes are left open, and one trace serves them all.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skm._backend import tf
+from skm._checks import Array
+from skm.engine.batches import NO_ROW
+from skm.engine.network import Trainable, Weights
+from skm.engine.padding import pad_rows, padded_size
+
+# Numbers reach a loss as tensors, so that a new value compiles nothing. Functions stay as they are.
+Settings = Mapping[str, Any]
+Loss = Callable[[Any, Any, tf.Tensor, Settings], tf.Tensor]  # outputs, targets, sample weights
+
+XLA_STEPS_PER_CALL = 2048
+PLAIN_STEPS_PER_CALL = 50  # few enough for a progress bar, and for Ctrl-C
+SNAPSHOT_FLOATS = 2**18
+BETA_1, BETA_2, ADAM_EPSILON = 0.9, 0.999, 1e-7  # Keras's defaults
+MOST_COMPILED = 64
+
+
+class Progress(NamedTuple):
+    weights: Weights
+    mean: tf.Tensor  # Adam's running mean of the gradient
+    square: tf.Tensor  # and of its square
+    step: tf.Tensor
+
+
+def train(
+    network: Trainable,
+    loss: Loss,
+    weights: Weights,
+    rows: tuple[Array, Any, Array],
+    batches: Array,
+    settings: Settings,
+    *,
+    schedule: Array | None = None,
+    xla: bool = True,
+    on_steps: Callable[[int], object] = lambda _: None,
+) -> list[Weights]:
+    """Take a step on each batch, and return the weights after each stage.
+
+    `rows` holds the inputs, the targets (an array, or a tuple of them) and the sample weights.
+    `batches` holds row indices, of shape (stages, steps, batch size). How a run is cut into
+    stages does not change its result. `settings` holds `learning_rate`, what `loss` reads, and
+    perhaps an L2 `penalty` and Adam's `beta_2`. `schedule` multiplies the rate of each step.
+    """
+    n_stages, stage_length, batch_size = batches.shape
+    steps = batches.reshape(-1, batch_size)
+    factors = np.ones(len(steps)) if schedule is None else schedule
+    rates = (settings["learning_rate"] * factors).astype(np.float32)
+    per_call = XLA_STEPS_PER_CALL if xla else PLAIN_STEPS_PER_CALL
+    n_slots = int(np.clip(SNAPSHOT_FLOATS // len(weights.trainable), 1, 128)) if xla else 1
+    if xla:
+        rows = tf.nest.map_structure(lambda array: pad_rows(array, padded_size(len(array))), rows)
+    data = tf.nest.map_structure(tf.constant, rows)
+    scalars = {name: x if callable(x) else tf.constant(float(x)) for name, x in settings.items()}
+    zeros = np.zeros_like(weights.trainable)
+    progress = tf.nest.map_structure(tf.constant, Progress(weights, zeros, zeros, 0))
+
+    kept: list[Weights] = []
+    start = 0
+    while len(kept) < n_stages:
+        stop = min(start + per_call, (len(kept) + n_slots) * stage_length, len(steps))
+        slots = np.arange(start, stop, dtype=np.int32) // stage_length - len(kept)
+        plan = (steps[start:stop], rates[start:stop], slots)
+        padded = (tf.constant(pad_rows(part, per_call)) for part in plan)
+        arguments = (progress, data, *padded, tf.constant(stop - start), scalars)
+        run = _compiled(network, loss, n_slots, xla)
+        if not xla:
+            run = run.get_concrete_function(*tf.nest.map_structure(_any_size, arguments))
+        progress, snapshots = run(*arguments)
+        if not np.isfinite(progress.weights.trainable).all():
+            raise FloatingPointError(
+                f"training diverged within {stop} steps: the weights are no longer finite. "
+                f"Lower learning_rate={settings['learning_rate']}, or scale the inputs."
+            )
+        trainable, state = tf.nest.map_structure(np.asarray, snapshots)
+        for slot in range(stop // stage_length - len(kept)):
+            kept.append(Weights(trainable[slot].copy(), [part[slot].copy() for part in state]))
+        on_steps(stop - start)
+        start = stop
+    return kept
+
+
+def weighted_mean(losses: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """A batch's loss from those of its rows. Rows that only fill up the batch have weight 0."""
+    return tf.math.divide_no_nan(tf.reduce_sum(weights * losses), tf.reduce_sum(weights))
+
+
+def _any_size(value: Any) -> Any:
+    return tf.TensorSpec([None] * value.shape.rank, value.dtype) if tf.is_tensor(value) else value
+
+
+@lru_cache(MOST_COMPILED)
+def _compiled(network: Trainable, loss: Loss, n_slots: int, xla: bool) -> Any:
+    return tf.function(partial(_run, network, loss, n_slots), jit_compile=xla, autograph=False)
+
+
+def _run(
+    network: Trainable,
+    loss: Loss,
+    n_slots: int,
+    progress: Progress,
+    data: tuple[tf.Tensor, Any, tf.Tensor],
+    batches: tf.Tensor,
+    rates: tf.Tensor,
+    slots: tf.Tensor,
+    n_steps: tf.Tensor,
+    settings: Settings,
+) -> tuple[Progress, Weights]:
+    """Each step writes its weights to its stage's slot, where those of the last one stay."""
+
+    def step(index: tf.Tensor, progress: Progress, snapshots: Any) -> tuple[Any, Progress, Any]:
+        rows, rate, slot = (tf.gather(plan, index) for plan in (batches, rates, slots))
+        batch = tf.nest.map_structure(lambda array: tf.gather(array, tf.maximum(rows, 0)), data)
+        inputs, targets, row_weights = batch
+        row_weights = tf.where(rows == NO_ROW, 0.0, row_weights)
+        with tf.GradientTape() as tape:
+            tape.watch(progress.weights.trainable)
+            outputs, state = network.call(progress.weights, inputs, training=True)
+            value = loss(outputs, targets, row_weights, settings)
+        gradient = tape.gradient(value, progress.weights.trainable)
+        if "penalty" in settings:
+            gradient += settings["penalty"] * progress.weights.trainable
+        progress = _adam(progress, gradient, list(state), rate, settings.get("beta_2", BETA_2))
+        snapshots = tf.nest.map_structure(
+            lambda snapshot, part: snapshot.write(slot, part), snapshots, progress.weights
+        )
+        return index + 1, progress, snapshots
+
+    empty = tf.nest.map_structure(
+        lambda part: tf.TensorArray(part.dtype, n_slots, element_shape=part.shape), progress.weights
+    )
+    _, progress, snapshots = tf.while_loop(lambda i, *_: i < n_steps, step, (0, progress, empty))
+    return progress, tf.nest.map_structure(lambda snapshot: snapshot.stack(), snapshots)
+
+
+def _adam(
+    progress: Progress, gradient: tf.Tensor, state: list[Any], rate: tf.Tensor, beta_2: tf.Tensor
+) -> Progress:
+    step = tf.cast(progress.step + 1, tf.float32)
+    mean = BETA_1 * progress.mean + (1 - BETA_1) * gradient
+    square = beta_2 * progress.square + (1 - beta_2) * tf.square(gradient)
+    rate = rate * tf.sqrt(1 - beta_2**step) / (1 - BETA_1**step)
+    trainable = progress.weights.trainable - rate * mean / (tf.sqrt(square) + ADAM_EPSILON)
+    return Progress(Weights(trainable, state), mean, square, progress.step + 1)

@@ -1,0 +1,256 @@
+"""The SKM head: a kernel-weighted average of the targets, in differentiable TensorFlow.
+
+    f(z) = (ε·v + Σᵢ wᵢ yᵢ K(z, zᵢ)) / (ε + Σᵢ wᵢ K(z, zᵢ))
+
+The *support* is the rows that are averaged over: embeddings zᵢ, with targets yᵢ and sample
+weights wᵢ. One *dummy* observation, of value v and weight ε, answers a query that is far from
+all of them. In training, each row of a batch is the query in turn, and is left out of the sums.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skm import _checks
+from skm._backend import keras, tf
+from skm.distance import precise_matmul, squared_distances
+
+Kernel = Callable[[Any, ModuleType], Any]
+Shape = tuple[int | None, ...]
+
+# A kernel is K(a, b) = exp(−γ·d). Each entry gives its d from ‖a − b‖², and must rise from 0.
+# `xp` is NumPy or tf.math. All training and all prediction read this one table.
+KERNELS: dict[str, Kernel] = {
+    "gaussian": lambda squared, xp: squared,
+    "laplace": lambda squared, xp: xp.sqrt(squared),
+}
+NO_WEIGHT = -math.inf  # the logarithm of 0
+
+
+class Support(NamedTuple):
+    """Rows with their targets and sample weights, as tensors or as arrays."""
+
+    points: Any  # zᵢ: (rows, columns)
+    targets: Any  # yᵢ: (rows, channels), or integer labels (rows,) with n_classes
+    weights: Any  # wᵢ: (rows,)
+    n_classes: int | None
+
+    @property
+    def n_channels(self) -> int:
+        return self.n_classes or self.targets.shape[1]
+
+    def take(self, rows: Any) -> Support:
+        return Support(self.points[rows], self.targets[rows], self.weights[rows], self.n_classes)
+
+
+def average(
+    queries: tf.Tensor,
+    support: Support,
+    kernel: Kernel,
+    gamma: float | tf.Tensor,
+    epsilon: float | tf.Tensor,
+    prior: float | tf.Tensor,
+    left_out: tf.Tensor | None,
+) -> tf.Tensor:
+    """f at each query, of shape (queries, channels)."""
+    logs = log_weights(queries, support, kernel, gamma, left_out)
+    weights, dummy, _ = relative_weights(logs, epsilon)
+    total = dummy + tf.reduce_sum(weights, axis=1, keepdims=True)
+    return (dummy * prior + target_sums(weights, support)) / total
+
+
+def log_weights(
+    queries: tf.Tensor,
+    support: Support,
+    kernel: Kernel,
+    gamma: float | tf.Tensor,
+    left_out: tf.Tensor | None,
+) -> tf.Tensor:
+    """log(wᵢ K(z, zᵢ)), of shape (queries, rows).
+
+    `left_out` gives, for each query, the index of a row that it may not see, or −1. Masking
+    by index lets two identical rows remain each other's neighbours.
+    """
+    distances = kernel_distances(kernel, squared_distances(queries, support.points))
+    logs = tf.math.log(support.weights) - gamma * distances
+    if left_out is None:
+        return logs
+    is_own = left_out[:, None] == tf.range(tf.shape(support.points)[0])
+    return tf.where(is_own, tf.cast(NO_WEIGHT, logs.dtype), logs)
+
+
+def kernel_distances(kernel: Kernel, squared: tf.Tensor) -> tf.Tensor:
+    """The kernel's d. Coinciding points get no gradient, since a square root has none at 0."""
+    if is_gaussian(kernel):
+        return squared
+    return kernel(tf.where(squared <= 0, tf.zeros_like(squared), squared), tf.math)
+
+
+def relative_weights(
+    logs: tf.Tensor, epsilon: float | tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """The rows' weights and the dummy's, divided by the largest; and the log of that divisor.
+
+    Dividing before leaving log space means that even a distant query has a nearest neighbour.
+    A query with no weight at all gives all of it to the dummy.
+    """
+    log_epsilon = tf.math.log(tf.convert_to_tensor(epsilon, logs.dtype))
+    peak = tf.stop_gradient(tf.maximum(tf.reduce_max(logs, axis=1, keepdims=True), log_epsilon))
+    alone = peak == NO_WEIGHT
+    shift = tf.where(alone, tf.zeros_like(peak), peak)
+    dummy = tf.where(alone, tf.ones_like(peak), tf.exp(log_epsilon - shift))
+    return tf.exp(logs - shift), dummy, peak
+
+
+def target_sums(weights: tf.Tensor, support: Support) -> tf.Tensor:
+    """Σᵢ weightᵢ·yᵢ for each row of `weights`. Labels are summed by class, not made one-hot."""
+    if support.n_classes is None:
+        return precise_matmul(weights, support.targets)
+    sums = tf.math.unsorted_segment_sum(tf.transpose(weights), support.targets, support.n_classes)
+    return tf.transpose(sums)
+
+
+@keras.saving.register_keras_serializable(package="skm")
+class SKMHead(keras.layers.Layer):
+    """The kernel average as a Keras layer, for any encoder. It has no weights and stores no data.
+
+    `SKMModel` trains, validates and predicts with it. Beware of `validation_data` in a model of
+    your own that calls the head on `[embeddings, targets]`: the held-out rows are then predicted
+    from each other's labels, and the score does not measure prediction from the training rows.
+
+    Args:
+        gamma: γ. The larger it is, the narrower the kernel.
+        epsilon: ε, the weight of the dummy observation. It may be 0.
+        prior: v, the dummy's value: a number, or one per channel. By default the weighted
+            mean of the targets. With `n_classes` it is scaled to sum to 1.
+        n_classes: If given, the targets are the labels 0 to n_classes − 1, and the output is
+            class probabilities.
+        kernel: "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖).
+        **kwargs: The arguments of any Keras layer, such as `name`.
+    """
+
+    def __init__(
+        self,
+        gamma: float = 1.0,
+        epsilon: float = 1e-3,
+        prior: ArrayLike | None = None,
+        n_classes: int | None = None,
+        kernel: str = "gaussian",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.autocast = False  # half precision is too coarse for distances
+        self.gamma = _checks.check_positive("gamma", gamma)
+        self.epsilon = _checks.check_positive("epsilon", epsilon, or_zero=True)
+        self.prior = None if prior is None else _checks.check_finite("prior", prior).tolist()
+        self.n_classes = None if n_classes is None else _checks.check_count("n_classes", n_classes)
+        self.kernel = _checks.check_choice("kernel", kernel, KERNELS)
+
+    def call(self, inputs: Sequence[tf.Tensor], sample_weight: tf.Tensor = None) -> tf.Tensor:
+        """The average at each query. All pairs of a query and a row are in memory at once.
+
+        Args:
+            inputs: `[queries, support, targets]`, of shapes (queries, columns), (rows, columns)
+                and (rows,) or (rows, channels). Or `[embeddings, targets]`, to predict each row
+                from the others, which is what to train on.
+            sample_weight: wᵢ, of shape (rows,).
+
+        Returns:
+            Shape (queries, n_classes) for labels, and otherwise a target's shape for each query.
+        """
+        self._check(inputs, sample_weight)
+        *points, targets = inputs
+        dtype = tf.float64 if self.compute_dtype == "float64" else tf.float32
+        queries, rows = tf.cast(points[0], dtype), tf.cast(points[-1], dtype)
+        support = tensor_support(rows, targets, sample_weight, self.n_classes)
+        leave_one_out = len(points) == 1
+        left_out = tf.range(tf.shape(rows)[0]) if leave_one_out else None
+        prior = tf.cast(dummy_value(self.prior, support, leave_one_out), dtype)
+        kernel = KERNELS[self.kernel]
+        result = average(queries, support, kernel, self.gamma, self.epsilon, prior, left_out)
+        return result[:, 0] if self.n_classes is None and targets.shape.rank == 1 else result
+
+    def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
+        """The shape that `call` returns, where `input_shape` lists the shapes of its inputs."""
+        if len(input_shape) not in (2, 3) or not isinstance(input_shape[0], Sequence):
+            raise ValueError(
+                "SKMHead takes [embeddings, targets] or [queries, support, targets], "
+                f"got inputs of shape {input_shape}"
+            )
+        queries, support, targets = input_shape[0], input_shape[-2], input_shape[-1]
+        if len(queries) != 2 or len(support) != 2 or queries[1] != support[1]:
+            raise ValueError(
+                "SKMHead needs embeddings of shape (rows, columns), with equal columns, "
+                f"got {queries} and {support}"
+            )
+        if support[0] == 0:
+            raise ValueError(f"support is empty: it has shape {support}")
+        if None not in (support[0], targets[0]) and support[0] != targets[0]:
+            raise ValueError(f"targets has {targets[0]} rows, but support has {support[0]}")
+        return (queries[0], *(targets[1:] if self.n_classes is None else [self.n_classes]))
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, for Keras to save."""
+        names = ("gamma", "epsilon", "prior", "n_classes", "kernel")
+        return super().get_config() | {name: getattr(self, name) for name in names}
+
+    def _check(self, inputs: Sequence[tf.Tensor], sample_weight: tf.Tensor | None) -> None:
+        self.compute_output_shape(keras.tree.map_structure(lambda x: tuple(x.shape), inputs))
+        if tf.executing_eagerly():  # a graph has no values to check yet
+            if sample_weight is not None:
+                _checks.check_weights(tf.reshape(sample_weight, [-1]), inputs[-2].shape[0])
+            _checks.check_targets(inputs[-1], inputs[-2].shape[0], self.n_classes)
+
+
+def tensor_support(
+    points: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor | None, n_classes: int | None
+) -> Support:
+    """Tensors as a Keras batch brings them, cast and reshaped to suit the points."""
+    if n_classes is not None:
+        targets = tf.cast(tf.reshape(targets, [-1]), tf.int32)
+    else:
+        targets = tf.cast(targets[:, None] if targets.shape.rank == 1 else targets, points.dtype)
+    weights = tf.ones_like(points[:, 0]) if weights is None else tf.reshape(weights, [-1])
+    return Support(points, targets, tf.cast(weights, points.dtype), n_classes)
+
+
+def dummy_value(prior: ArrayLike | None, support: Support, leave_one_out: bool) -> Any:
+    """v: the prior if there is one, or else the weighted mean of the targets.
+
+    With `leave_one_out`, each row gets the mean of the others. A row with no others gets equal
+    class probabilities, or the value 0.
+    """
+    if prior is not None:
+        return _checks.check_prior(prior, support.n_channels, classes=support.n_classes is not None)
+    weights = tf.convert_to_tensor(support.weights)[:, None]
+    if not leave_one_out:
+        sums = target_sums(tf.transpose(weights), support)
+        return tf.math.divide_no_nan(sums, tf.reduce_sum(weights))
+
+    def others(values: tf.Tensor) -> tf.Tensor:
+        # Subtracting a row from the total would leak its target through rounding.
+        return tf.cumsum(values, exclusive=True) + tf.cumsum(values, exclusive=True, reverse=True)
+
+    values, fallback = support.targets, 0.0
+    if support.n_classes is not None:
+        values = tf.one_hot(values, support.n_classes, dtype=weights.dtype)
+        fallback = 1 / support.n_classes
+    total = others(weights)
+    means = tf.math.divide_no_nan(others(weights * values), total)
+    return tf.where(total > 0, means, tf.constant(fallback, means.dtype))
+
+
+def kernel_named(name: str) -> Kernel:
+    return KERNELS[_checks.check_choice("kernel", name, KERNELS)]
+
+
+def is_gaussian(kernel: Kernel) -> bool:
+    """Whether d is ‖a − b‖² itself, which allows shortcuts. Editing the entry turns them off."""
+    squared = np.ones(1)
+    return kernel(squared, np) is squared

@@ -1,0 +1,208 @@
+"""An encoder under the SKM head, as an ordinary Keras model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skm import _checks
+from skm._backend import keras, tf
+from skm._checks import Array
+from skm.head import Shape, SKMHead, Support
+
+ROWS_PER_CALL = 1024  # of the encoder, on the support
+STORED = ("points", "targets", "weights")
+
+
+@keras.saving.register_keras_serializable(package="skm")
+class SKMModel(keras.Model):
+    """A Keras model that predicts by a kernel average over its training rows.
+
+    `fit` trains the encoder to predict each row of a batch from the others, and keeps the rows
+    as the support. Validation, `evaluate` and `predict` average over the whole support, whatever
+    the batch size, and `save` stores it. So a training row given to `predict` sees its own target.
+
+        model = SKMModel(keras.Sequential([Dense(20, "elu"), Dense(4)]), SKMHead(n_classes=2))
+        model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
+        model.fit(X, y, batch_size=50, epochs=100, validation_data=(X_test, y_test))
+
+    Args:
+        encoder: A Keras model or layer, from one array of rows to embeddings (rows, columns).
+        head: An `SKMHead`. It gives probabilities or values, and never logits.
+        **kwargs: The arguments of any Keras model, such as `name`.
+    """
+
+    def __init__(self, encoder: keras.Layer, head: SKMHead, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not isinstance(encoder, keras.Layer) or not isinstance(head, SKMHead):
+            raise TypeError(
+                f"SKMModel takes a Keras model and an SKMHead, got {encoder!r} and {head!r}"
+            )
+        self.autocast = False  # the encoder chooses its own precision
+        self.encoder, self.head = encoder, head
+        # Plain arrays and not weights, which callbacks copy and which cannot change their shape.
+        self._support: Support | None = None
+        self._embedded: tf.Variable | None = None
+
+    def fit(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        *,
+        sample_weight: ArrayLike | None = None,
+        class_weight: dict[int, float] | None = None,
+        validation_split: float = 0.0,
+        shuffle: bool = True,
+        **kwargs: Any,
+    ) -> keras.callbacks.History:
+        """Train by leave-one-out. These rows replace any earlier support.
+
+        Args:
+            x: An array of shape (rows, …).
+            y: Labels or values of shape (rows,), or values of shape (rows, channels).
+            batch_size: 32 by default. Each row is predicted from the others in its batch.
+            epochs: The number of passes over the rows.
+            sample_weight: Of shape (rows,). It weights a row in the loss and in the average.
+            class_weight: A weight for each label, or 1 if none is given. It multiplies the above.
+            validation_split: The share of the rows, from the end, to hold out of the support.
+            shuffle: Whether each epoch draws new batches, and so gives a row new neighbours.
+            **kwargs: As in Keras: `validation_data`, `callbacks`, `verbose` and so on.
+        """
+        self._assert_compile_called("fit")
+        size = _checks.check_count("batch_size", 32 if batch_size is None else batch_size, least=2)
+        rows = self._checked_rows(x, y, sample_weight, class_weight)
+        if validation_split and kwargs.get("validation_data") is None:
+            n_kept = int(len(rows.points) * (1 - validation_split))
+            if not 0 < n_kept < len(rows.points):
+                raise ValueError(f"validation_split={validation_split} leaves one side no rows")
+            kwargs["validation_data"] = tuple(rows.take(slice(n_kept, None))[:3])
+            rows = rows.take(slice(n_kept))
+        self._set_support(rows)
+
+        # Given the arrays themselves, Keras would repeat the same batches in every epoch.
+        batches = tf.data.Dataset.from_tensor_slices(tuple(rows[:3]))
+        batches = (batches.shuffle(len(rows.points)) if shuffle else batches).batch(size)
+        options = {"validation_batch_size": size, "shuffle": False} | kwargs
+        return super().fit(batches, epochs=epochs, **options)
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        """The average for `inputs` (rows, …). Each call embeds the support; `predict` does once."""
+        return self._average(inputs, self._embed_support())
+
+    def train_step(self, data: Any) -> dict[str, Any]:
+        """One step on the batch `data`, which is (x, y) or (x, y, sample_weight)."""
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        with tf.GradientTape() as tape:
+            predicted = self.head([self.encoder(x, training=True), y], sample_weight=weights)
+            loss = self.compute_loss(x, y, predicted, weights, training=True)
+            scaled = self.optimizer.scale_loss(loss)
+        self.optimizer.apply(tape.gradient(scaled, self.trainable_weights), self.trainable_weights)
+        return self._report(loss, x, y, predicted, weights)
+
+    def test_step(self, data: Any) -> dict[str, Any]:
+        """Score the batch `data` against the support. Its own targets serve only as the truth."""
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        predicted = self._average(x, self._embedded)
+        loss = self.compute_loss(x, y, predicted, weights, training=False)
+        return self._report(loss, x, y, predicted, weights)
+
+    def predict_step(self, data: Any) -> tf.Tensor:
+        """The average for the batch `data`."""
+        return self._average(keras.utils.unpack_x_y_sample_weight(data)[0], self._embedded)
+
+    def make_test_function(self, force: bool = False) -> Any:
+        """Embed the support. Keras calls this before it evaluates; `force` traces anew."""
+        self._refresh_embedded()
+        return super().make_test_function(force)
+
+    def make_predict_function(self, force: bool = False) -> Any:
+        """Embed the support. Keras calls this before it predicts; `force` traces anew."""
+        self._refresh_embedded()
+        return super().make_predict_function(force)
+
+    def build(self, input_shape: Shape) -> None:
+        """Create the encoder's weights, for rows of `input_shape` (rows, …)."""
+        embeddings = self.encoder(keras.Input(input_shape[1:]))
+        if len(getattr(embeddings, "shape", ())) != 2:
+            raise ValueError(f"encoder must give one output (rows, columns), got {embeddings}")
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, for Keras to save."""
+        parts = {"encoder": self.encoder, "head": self.head}
+        return super().get_config() | keras.saving.serialize_keras_object(parts)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> SKMModel:
+        """The model that `config` describes, before its weights and support are loaded."""
+        return cls(**keras.saving.deserialize_keras_object(config))
+
+    def save_own_variables(self, store: Any) -> None:
+        """Write the support to Keras's `store`."""
+        for name in STORED if self._support else ():
+            store[name] = getattr(self._support, name)
+
+    def load_own_variables(self, store: Any) -> None:
+        """Read the support from Keras's `store`, if the model had been fitted."""
+        if len(store.keys()):
+            points, targets, weights = (np.array(store[name]) for name in STORED)
+            self._set_support(Support(points, targets, weights, self.head.n_classes))
+
+    def _checked_rows(self, x: Any, y: Any, sample_weight: Any, class_weight: Any) -> Support:
+        if y is None or isinstance(x, dict):
+            raise ValueError("SKMModel keeps its training rows, so fit needs two arrays, x and y")
+        inputs = np.array(x)  # whole numbers stay so, for pixels and token ids
+        if inputs.dtype.kind not in "iu":
+            inputs = _checks.check_finite("x", inputs).astype(keras.config.floatx())
+        if inputs.ndim < 2 or len(inputs) < 2:
+            raise ValueError(
+                f"x must have shape (rows, …) and two rows or more, got {inputs.shape}"
+            )
+        targets = _checks.check_targets(y, len(inputs), self.head.n_classes).copy()
+        targets = targets.reshape(np.shape(y)) if self.head.n_classes is None else targets
+        weights = _checks.check_weights(sample_weight, len(inputs))
+        if class_weight:
+            columns = targets.reshape(len(inputs), -1)
+            labels = columns.argmax(axis=1) if columns.shape[1] > 1 else columns[:, 0]
+            factors = [class_weight.get(label, 1) for label in labels.tolist()]
+            weights = _checks.check_weights(weights * factors, len(inputs))
+        return Support(inputs, targets, weights.astype(np.float32), self.head.n_classes)
+
+    def _set_support(self, rows: Support) -> None:
+        if not self.built:
+            self.build((None, *rows.points.shape[1:]))
+        self.encoder(rows.points[:2])  # rows that it cannot take must not replace the support
+        self._support, self._embedded = rows, None
+        self.test_function = self.predict_function = None  # their traces hold the old support
+
+    def _fitted_support(self) -> Support:
+        if self._support is None:
+            raise ValueError("this SKMModel has no support to average over: call fit first")
+        return self._support
+
+    def _embed_support(self) -> tf.Tensor:
+        inputs: Array = self._fitted_support().points
+        starts = range(0, len(inputs), ROWS_PER_CALL)
+        parts = [self.encoder(inputs[i : i + ROWS_PER_CALL], training=False) for i in starts]
+        return tf.concat(parts, axis=0)
+
+    def _refresh_embedded(self) -> None:
+        """Every time, since training, a callback or the user may have changed the weights."""
+        if self._embedded is None:
+            self._embedded = tf.Variable(self._embed_support(), trainable=False)
+        else:
+            self._embedded.assign(self._embed_support())
+
+    def _average(self, x: tf.Tensor, embedded: tf.Tensor) -> tf.Tensor:
+        _, targets, weights, _ = self._fitted_support()
+        inputs = [self.encoder(x, training=False), embedded, targets]
+        return self.head(
+            list(map(tf.convert_to_tensor, inputs)), sample_weight=tf.constant(weights)
+        )
+
+    def _report(self, loss: tf.Tensor, x: tf.Tensor, *batch: Any) -> dict[str, Any]:
+        self._loss_tracker.update_state(loss, sample_weight=tf.shape(x)[0])
+        return self.compute_metrics(x, *batch)

@@ -1,0 +1,1 @@
+"""What is written from the results: the site, and the numbers in the README and the docs."""

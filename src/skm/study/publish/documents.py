@@ -1,0 +1,168 @@
+"""The generated parts of the README and the docs.
+
+A part stands between `<!-- name -->` and `<!-- /name -->`, and the function of that name
+writes it from results/. Everything else on a page is written by hand, and states no result.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from skm.datasets import tables
+from skm.study import StudyError, claims, folders, prose, sources
+from skm.study.folders import Folder
+from skm.study.publish import findings
+from skm.study.run import comparison, provenance
+
+PART = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
+BENCHMARKS = (
+    "study_cost",
+    "fit_speed",
+    "kernel_speed",
+    "kernel_scale",
+    "small_estimator",
+    "large_estimator",
+    "svm_solvers",
+    "ablation",
+    "catboost",
+)
+
+
+def pages() -> list[Path]:
+    root = folders.published().root
+    return [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
+
+
+def refreshed(text: str, folder: Folder) -> str:
+    def write(part: re.Match[str]) -> str:
+        name = part[1]
+        if name not in WRITERS:
+            raise StudyError(f"No generated part is called {name}. Choose from {list(WRITERS)}.")
+        return f"<!-- {name} -->\n{WRITERS[name](folder)}\n<!-- /{name} -->"
+
+    return PART.sub(write, text)
+
+
+def refresh() -> None:
+    for page in pages():
+        folders.write_text(page, refreshed(page.read_text(encoding="utf-8"), folders.published()))
+
+
+def headline(folder: Folder) -> str:
+    judged = claims.read(folder)
+    by_id = {claim["id"]: claim for claim in judged}
+    chosen = [by_id[name] for name in findings.HEADLINE if name in by_id]
+    files = {source.number: source.path.name for source in sources.all_sources()}
+    table = prose.verdict_table(chosen, lambda c: f"notebooks/rendered/{files[c['section']]}")
+    return f"{table}\n\n{prose.tally(judged)}"
+
+
+def sections(folder: Folder) -> str:
+    rows = [
+        (source.number, f"[{source.title}](notebooks/rendered/{source.path.name})", source.question)
+        for source in sources.all_sources()
+    ]
+    return prose.table(["", "Section", "Question"], rows)
+
+
+def commands(folder: Folder) -> str:
+    stored = folders.read_json(folder.results / "benchmarks" / "study_cost.json", {"rows": []})
+    took = {row["Command"].strip("`"): f" ({row['Time']})" for row in stored["rows"]}
+    purposes = {
+        "make reproduce": "every section, figure and verdict",
+        "make test": "lint, types, tests, and every notebook at toy size",
+    }
+    lines = [f"{name:<16}# {purpose}{took.get(name, '')}" for name, purpose in purposes.items()]
+    machine = f"\n\nTimes are after set-up, on {stored['hardware']}." if took else ""
+    return "\n".join(["```sh", *lines, "```"]) + machine
+
+
+def timings(name: str) -> Callable[[Folder], str]:
+    """A benchmark that stored its own table."""
+
+    def write(folder: Folder) -> str:
+        stored = folders.read_json(folder.results / "benchmarks" / f"{name}.json", None)
+        if stored is None:
+            return "Not measured yet: run `make bench`."
+        table = prose.table(list(stored["rows"][0]), [list(r.values()) for r in stored["rows"]])
+        return f"{table}\n\nOn {stored['hardware']}."
+
+    return write
+
+
+def credits(folder: Folder) -> str:
+    rows = [
+        (
+            f"[{name}]({entry.source})",
+            entry.role,
+            f"{entry.rows:,} × {entry.features}",
+            entry.credit,
+        )
+        for name, entry in tables.index().iterrows()
+    ]
+    return prose.table(["Table", "Role", "Rows × features", "Credit"], rows)
+
+
+def image_runs(folder: Folder) -> str:
+    path, record = folder.results / "15_seconds.csv", provenance.read(folder).get(sources.LARGE)
+    if record is None:
+        return "Not measured yet: run `make reproduce-large`."
+    longest = pd.read_csv(path).groupby("model").seconds.max()
+    return (
+        f"On full MNIST, training and testing took at most {longest['SKM']:.0f} s for an SKM and "
+        f"{longest['Softmax']:.0f} s for its twin, each on one core. The whole section took "
+        f"{record['seconds'] / 60:.1f} min, on {record['hardware']}."
+    )
+
+
+def other_seeds(folder: Folder) -> str:
+    published = claims.read(folder)
+    runs = {
+        path.stem.removeprefix("seed-"): comparison.compare(published, folders.read_json(path, []))
+        for path in sorted((folder.results / "other_seeds").glob("*.json"))
+    }
+    if not runs:
+        return "Not measured yet: run `make other-seeds`."
+    by_id = [{each.name: each for each in run} for run in runs.values()]
+    shared = [claim for claim in published if all(claim["id"] in run for run in by_id)]
+    moved = [claim for claim in shared if any(run[claim["id"]].verdict_moved for run in by_id)]
+    failures = [
+        f"`{each.name}` at seed {seed} ({each.failure})"
+        for seed, run in runs.items()
+        for each in run
+        if each.failure and each.rerun
+    ]
+    summary = (
+        f"From base seeds {prose.listed(list(runs))}, {len(shared) - len(moved)} of the "
+        f"{len(shared)} verdicts came out as published every time. Differences that would fail "
+        f"`make verify`: {prose.listed(failures)}."
+    )
+    if untried := sorted({claim["section"] for claim in published if claim not in shared}):
+        summary += f" These runs left out sections {prose.listed(untried)}."
+    rows = [
+        (
+            f"{prose.statement(claim)} (`{claim['id']}`)",
+            *(
+                f"{each['verdict']}<br>{prose.measured(each)}" if each else "absent"
+                for each in [claim, *(run[claim["id"]].rerun for run in by_id)]
+            ),
+        )
+        for claim in moved
+    ]
+    header = ["Verdicts that moved", "Published", *(f"Seed {seed}" for seed in runs)]
+    return f"{summary}\n\n{prose.table(header, rows)}" if moved else summary
+
+
+WRITERS: dict[str, Callable[[Folder], str]] = {
+    "finding": findings.finding,
+    "qualifications": findings.qualifications,
+    "headline": headline,
+    "sections": sections,
+    "commands": commands,
+    "other_seeds": other_seeds,
+    "beyond": findings.beyond,
+    "credits": credits,
+    "image_runs": image_runs,
+} | {name: timings(name) for name in BENCHMARKS}

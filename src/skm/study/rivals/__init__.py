@@ -1,0 +1,1 @@
+"""The models that only the study needs, as rivals on tables and images."""

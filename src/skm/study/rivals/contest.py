@@ -1,0 +1,170 @@
+"""The models that meet on a table, and how each is scored. Sections 12 and 16 share this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import TransformedTargetRegressor, make_column_selector
+from sklearn.compose import make_column_transformer as by_column
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import (
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    NeighborhoodComponentsAnalysis,
+)
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+
+import skm
+from skm._checks import Array
+from skm.baselines import TunedSVC
+from skm.datasets.tables import Problem
+from skm.engine import metrics
+from skm.estimators.preprocessing import MOST_CATEGORIES
+from skm.study.rivals.post_regression import PostSKMRegressor
+from skm.study.rivals.tuned_svr import TunedSVR
+from skm.study.rivals.twins import LinearTwin, SoftmaxTwin
+
+OFFSET = 0.005  # added to both errors of a ratio, so that a nearly perfect score cannot rule it
+GAMMA_FACTORS = (0.02, 0.1, 0.5, 2.0, 10.0)
+NEIGHBOUR_COUNTS = (1, 3, 5, 10, 15, 35)
+MOST_TUNING_ROWS = 1000  # in one fit of a search; this binds on tables of over 2,250 rows
+MOST_NCA_ROWS = 1500
+N_BANDS = 10
+NUMBERS = make_column_selector(dtype_include=["number"])
+TEXT = make_column_selector(dtype_exclude=["number"])
+
+
+@dataclass
+class Entry:
+    """The training rows of one fold. Each method gives a model that is fitted on them alone."""
+
+    rows: Problem
+    seed: int
+    steps: int | None = None  # of the SKM and its twin, for a run at toy size
+
+    def skm(self, **changes: Any) -> Any:
+        return self._blend(self._by_task(skm.SKMClassifier, skm.SKMRegressor), **changes)
+
+    def twin(self) -> Any:
+        return self._blend(self._by_task(SoftmaxTwin, LinearTwin))
+
+    def post(self) -> Any:
+        model = self._by_task(skm.post_skm, PostSKMRegressor)(random_state=self.seed)
+        return self._on_numbers(model if self.steps is None else model.set_params(epochs=2))
+
+    def svm(self) -> Any:
+        kind = self._by_task(TunedSVC, TunedSVR)
+        return self._on_numbers(kind(gamma_factors=GAMMA_FACTORS, folds=self._inner_folds()))
+
+    def neighbours(self) -> Any:
+        return self._on_numbers(self._neighbour_search())
+
+    def nca(self) -> Any:
+        numbers = _as_numbers().fit(self.rows.X)
+        X, y = numbers.transform(self.rows.X), self.rows.y
+        size = min(*X.shape, 32)
+        nca = NeighborhoodComponentsAnalysis(size, init="pca", random_state=self.seed)
+        nca.fit(X[:MOST_NCA_ROWS], y[:MOST_NCA_ROWS])
+        return make_pipeline(numbers, nca, self._neighbour_search().fit(nca.transform(X), y))
+
+    def forest(self) -> Any:
+        kind = self._by_task(RandomForestClassifier, RandomForestRegressor)
+        return self._on_numbers(kind(200, random_state=self.seed))
+
+    def boosting(self) -> Any:
+        kind = self._by_task(HistGradientBoostingClassifier, HistGradientBoostingRegressor)
+        codes = OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=np.nan, max_categories=255
+        )
+        text = list(range(len(TEXT(self.rows.X))))
+        trees = kind(categorical_features=text or None, random_state=self.seed)
+        filled = NUMBERS(self.rows.X.dropna(axis=1, how="all"))  # the trees refuse an empty column
+        columns = by_column((codes, TEXT), ("passthrough", self.rows.X.columns.isin(filled)))
+        return make_pipeline(columns, trees).fit(self.rows.X, self.rows.y)
+
+    def constant(self) -> Any:
+        return self._by_task(DummyClassifier, DummyRegressor)().fit(self.rows.X, self.rows.y)
+
+    def _by_task(self, classifier: Any, regressor: Any) -> Any:
+        return classifier if self.rows.has_classes else regressor
+
+    def _blend(self, kind: Any, **changes: Any) -> Any:
+        model = kind(steps=self.steps, random_state=self.seed, **changes)
+        return model.fit(self.rows.X, self.rows.y, groups=self.rows.groups)
+
+    def _on_numbers(self, model: Any) -> Pipeline:
+        if not self.rows.has_classes:
+            model = TransformedTargetRegressor(model, transformer=StandardScaler())
+        return make_pipeline(_as_numbers(), model).fit(self.rows.X, self.rows.y)
+
+    def _neighbour_search(self) -> GridSearchCV:
+        folds = self._inner_folds()
+        most = min(len(train) for train, _ in folds)
+        counts = [count for count in NEIGHBOUR_COUNTS if count <= most]
+        kind = self._by_task(KNeighborsClassifier, KNeighborsRegressor)
+        model = kind(weights="distance", algorithm="brute")
+        scoring = self._by_task("accuracy", "neg_mean_squared_error")
+        return GridSearchCV(model, {"n_neighbors": counts}, scoring=scoring, cv=folds)
+
+    def _inner_folds(self) -> list[tuple[Array, Array]]:
+        folds = self.rows.folds(np.random.default_rng(self.seed))
+        return [(train[:MOST_TUNING_ROWS], test[:MOST_TUNING_ROWS]) for train, test in folds]
+
+
+MODELS: dict[str, Callable[[Entry], Any]] = {
+    "Default SKM": Entry.skm,
+    "The post's SKM": Entry.post,
+    "Output layer": Entry.twin,
+    "SVM": Entry.svm,
+    "Nearest neighbours": Entry.neighbours,
+    "NCA": Entry.nca,
+    "Random forest": Entry.forest,
+    "Boosted trees": Entry.boosting,
+}
+
+
+def models_for(problem: Problem) -> dict[str, Callable[[Entry], Any]]:
+    return {name: fit for name, fit in MODELS.items() if problem.has_classes or name != "NCA"}
+
+
+def score(model: Any, test: Problem, whole: Problem) -> tuple[dict[str, float], pd.DataFrame]:
+    """The error and any log loss, and each probability's band of confidence, for calibration.
+
+    The error is the misclassification rate, or the RMSE in units of the whole table's deviation.
+    """
+    if not test.has_classes:
+        squares = np.square(model.predict(test.X) - test.y.to_numpy())
+        return {"error": np.sqrt(squares.mean()) / whole.y.std()}, _bands(np.empty(0), np.empty(0))
+    if not hasattr(model, "predict_proba"):
+        wrong = model.predict(test.X) != test.y.to_numpy()
+        return {"error": wrong.mean()}, _bands(np.empty(0), np.empty(0))
+    # A label that the model never saw becomes −1, which points at a last column of zeros.
+    labels = pd.Index(model.classes_).get_indexer(test.y)
+    probabilities = np.pad(model.predict_proba(test.X), [(0, 0), (0, 1)])
+    right = probabilities.argmax(axis=1) == labels
+    scores = {"error": 1 - right.mean(), "log_loss": metrics.log_loss(labels, probabilities)}
+    return scores, _bands(probabilities.max(axis=1), right)
+
+
+def _bands(confidence: Array, right: Array) -> pd.DataFrame:
+    band = np.minimum(N_BANDS * confidence, N_BANDS - 1).astype(int)
+    return pd.DataFrame({"band": band, "rows": 1, "confidence": confidence, "right": 1.0 * right})
+
+
+def _as_numbers() -> Any:
+    imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    one_hot = OneHotEncoder(
+        sparse_output=False, handle_unknown="ignore", max_categories=MOST_CATEGORIES
+    )
+    return by_column((make_pipeline(imputer, StandardScaler()), NUMBERS), (one_hot, TEXT))

@@ -1,0 +1,1 @@
+"""What runs the notebooks: the `skm` command, its plans, papermill and the workers."""

@@ -1,0 +1,168 @@
+"""The `skm` command. It checks a request before importing anything slow."""
+
+import argparse
+import csv
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from skm.study import StudyError, folders, parameters, sources
+from skm.study.folders import Folder
+from skm.study.run.plan import Plan, make_plan
+from skm.study.sources import Source
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        _dispatch(arguments)
+    except (StudyError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interrupt:
+        print(f"\n{str(interrupt) or 'Interrupted.'}", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="skm", description='Run the replication study of "Smooth Kernel Machines".'
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="command")
+
+    def add(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    reproduce = add("reproduce", "run the study; with any change, into a folder under runs/")
+    large = add("reproduce-large", "run the section on large images, which reproduce leaves out")
+    section = add("section", "run one section, into a folder under runs/")
+    analyze = add("analyze", "compare the SKM with other models on your own table")
+    verify = add("verify", "rerun aside, and fail if the published claims do not hold")
+    other_seeds = add("other-seeds", "run from other base seeds, and record which verdicts held")
+    add("sections", "list the sections and their parameters")
+    site = add("site", "build the HTML pages from the rendered notebooks, without training")
+    add("docs", "rewrite the numbers in the README and the docs from results/")
+
+    section.add_argument("only", metavar="N", help="its number, such as 07")
+    analyze.set_defaults(only=sources.YOUR_TABLE, data_dir=None)
+    analyze.add_argument("csv", metavar="CSV", help="the file")
+    analyze.add_argument("target", metavar="TARGET", help="the column to predict")
+    analyze.add_argument("--task", help="classification or regression (default: inferred)")
+    analyze.add_argument("--drop", type=_names, metavar="A,B", help="columns to leave out")
+    analyze.add_argument("--group", metavar="COLUMN", help="its equal rows stay in one fold")
+    large.set_defaults(only=sources.LARGE)
+    other_seeds.set_defaults(only=None)
+    other_seeds.add_argument("seeds", nargs="+", metavar="SEED")
+    site.add_argument("--out", type=Path, metavar="DIR", help="the folder of a rerun")
+    for command in (reproduce, verify):
+        command.add_argument("--only", metavar="N", help="just this section")
+    for command in (reproduce, large, section, analyze, verify):
+        command.add_argument("--seed", help="the base seed")
+        command.add_argument("--out", type=Path, metavar="DIR", help="where to write")
+    for command in (reproduce, large, section, verify):
+        command.add_argument(
+            "--data-dir", type=Path, metavar="DIR", help="holds the downloads (default: a cache)"
+        )
+    for command in (reproduce, large, section, analyze):
+        command.add_argument(
+            "--quick", action="store_true", help="toy size, too small for verdicts"
+        )
+        command.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help='parameters, as in "n_train=300 widths=[5,50]"',
+        )
+    for command in (reproduce, large, section, analyze, verify, other_seeds):
+        command.add_argument("--jobs", type=_jobs, help="worker processes (default: all cores)")
+        command.add_argument(
+            "--scheduler", metavar="tcp://HOST:PORT", help="run the seeds on this Dask cluster"
+        )
+    return parser
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number, 1 or more, but got {text!r}")
+    return int(text)
+
+
+def _names(text: str) -> list[str]:
+    """Separated by commas. A name that holds a comma goes in double quotes."""
+    return next(csv.reader([text], skipinitialspace=True))
+
+
+def _dispatch(arguments: argparse.Namespace) -> None:
+    if arguments.command == "sections":
+        print("\n\n".join(map(_describe, sources.all_sources())))
+        return
+    if arguments.command in ("docs", "other-seeds") and not folders.in_checkout():
+        raise StudyError(f"`skm {arguments.command}` edits the project, so it needs a checkout.")
+    plans = _plans(arguments)
+    if plans and arguments.scheduler:
+        from skm.study.run import cluster
+
+        cluster.check(arguments.scheduler)
+    if plans and arguments.only is None and sources.usual_sources() != sources.all_sources():
+        print(
+            f"Section {sources.LARGE} is left out, and its published outputs stay as they are. "
+            f"`{'make' if folders.in_checkout() else 'skm'} reproduce-large` runs it."
+        )
+    from skm.study.publish import documents
+    from skm.study.run import commands
+
+    match arguments.command:
+        case "reproduce" | "reproduce-large" | "section":
+            commands.reproduce(*plans)
+        case "analyze":
+            commands.analyze(*plans)
+        case "verify":
+            commands.verify(*plans)
+        case "other-seeds":
+            commands.other_seeds(plans)
+        case "site":
+            out = arguments.out
+            commands.build_site(Folder(out.resolve()) if out else folders.published())
+        case "docs":
+            documents.refresh()
+
+
+def _plans(arguments: argparse.Namespace) -> list[Plan]:
+    if arguments.command in ("site", "docs"):
+        return []
+    chosen = sources.usual_sources()
+    workers = {"jobs": arguments.jobs, "scheduler": arguments.scheduler}
+    if arguments.command == "other-seeds":
+        return [make_plan(chosen, seed=seed, **workers) for seed in arguments.seeds]
+    reproduces = arguments.command in ("reproduce", "reproduce-large")
+    if arguments.only is not None:
+        only = sources.find(arguments.only)
+        # The summary must follow the new results.
+        numbers = {only.number, sources.SUMMARY} if reproduces else {only.number}
+        chosen = [source for source in sources.all_sources() if source.number in numbers]
+    shared = {"seed": arguments.seed, "data_dir": arguments.data_dir, **workers}
+    if arguments.command == "verify":
+        return [make_plan(chosen, out=arguments.out or folders.runs() / "verify", **shared)]
+    changes = {"assignments": arguments.set, "quick": arguments.quick, "out": arguments.out}
+    if arguments.command == "analyze":
+        if not (arguments.csv and arguments.target):
+            raise StudyError("Name a file and a column, as in CSV=plants.csv TARGET=species.")
+        names = ("csv", "target", "task", "drop", "group")
+        changes["values"] = {name: vars(arguments)[name] for name in names if vars(arguments)[name]}
+    return [make_plan(chosen, may_publish=reproduces, **changes, **shared)]
+
+
+def _describe(source: Source) -> str:
+    lines = [f"{source.number}  {source.title}"]
+    for name, default in source.defaults.items():
+        entry = parameters.known()[name]
+        bounds = f" ({entry['least']:,} to {entry['most']:,})" if "least" in entry else ""
+        lines.append(f"    {parameters.as_text({name: default}):<34} {entry['meaning']}{bounds}")
+    return "\n".join(lines)

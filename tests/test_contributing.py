@@ -1,0 +1,47 @@
+"""docs/contributing.md names real code, and its worked example works."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import nbformat
+
+from skm.study import claims, folders, sources
+from skm.study.folders import Folder
+
+ROOT = folders.published().root
+PAGE = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
+
+
+def test_the_traces_name_functions_where_they_are():
+    steps = re.findall(r"\| `([\w/]+\.py)` \| `(?:\w+\.)?(\w+)` \|", PAGE)
+    assert len(steps) > 10
+    for file, name in steps:
+        assert f"def {name}(" in (ROOT / "src" / "skm" / file).read_text(encoding="utf-8")
+
+
+def test_the_example_adds_a_claim_that_is_not_the_posts(tmp_path):
+    example = PAGE.split("## Adding a claim")[1].split("\n## ")[0]
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", example, re.DOTALL))
+    shutil.copytree(ROOT / "src", tmp_path / "src")
+    with (tmp_path / "src" / "skm" / "study" / "claims.toml").open("a", encoding="utf-8") as rules:
+        rules.write(f"\n{blocks['toml']}")
+    source = sources.find("04").path
+    notebook = nbformat.read(source, as_version=4)
+    notebook.cells.insert(-2, nbformat.v4.new_code_cell(blocks["python"]))
+    (tmp_path / "notebooks").mkdir()
+    nbformat.write(notebook, tmp_path / "notebooks" / source.name)
+
+    options = dict(word.split("=", 1) for word in shlex.split(blocks["sh"])[2:])
+    command = ["section", options["N"], "--set", options["SET"], "--jobs", "1", "--out", "out"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+    subprocess.run(
+        [sys.executable, "-m", "skm", *command], cwd=tmp_path, env=environment, check=True
+    )
+    *released, added = claims.read(Folder(tmp_path / "out"))
+    assert [claim["origin"] for claim in released] == ["post", "post"]
+    assert (added["id"], added["origin"]) == ("neighbours-lost-in-noise", "ours")
+    assert added["verdict"] == "supported"

@@ -1,0 +1,162 @@
+"""`SKMModel`, used as any Keras model is."""
+
+import pickle
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from sklearn.metrics import log_loss
+
+import skm
+from skm import SKMHead, SKMModel
+
+X, Y = skm.make_ring(201, 2, random_state=0)  # leaves a last batch of one row
+X_TEST, Y_TEST = skm.make_ring(77, 2, random_state=1)
+
+
+def compiled(head=None, loss="sparse_categorical_crossentropy", dropout=0.05, **options):
+    keras.utils.set_random_seed(0)
+    layers = [keras.layers.Dense(20, "elu"), keras.layers.Dropout(dropout), keras.layers.Dense(4)]
+    model = SKMModel(keras.Sequential(layers), head or SKMHead(n_classes=2))
+    model.compile(keras.optimizers.Adam(0.03), loss, **options)
+    return model
+
+
+def by_function(model, rows=X, targets=Y, **options):
+    embedded = (np.asarray(model.encoder(part), float) for part in (X_TEST, rows))
+    return skm.kernel_average(*embedded, targets, n_classes=model.head.n_classes, **options)
+
+
+@pytest.fixture(scope="module")
+def model():
+    model = compiled(dropout=0.0, metrics=["accuracy"])
+    model.fit(X, Y, batch_size=50, epochs=30, validation_data=(X_TEST, Y_TEST), verbose=0)
+    return model
+
+
+def test_validation_scores_held_out_rows_against_the_training_rows(model):
+    history, expected = model.history.history, by_function(model)
+    assert history["val_accuracy"][-1] > 0.85
+    assert history["val_loss"][-1] == pytest.approx(log_loss(Y_TEST, expected), abs=1e-4)
+    swapped = model.evaluate(X_TEST, 1 - Y_TEST, verbose=0, return_dict=True)
+    assert swapped["accuracy"] == pytest.approx(1 - history["val_accuracy"][-1])
+
+
+def test_predictions_use_the_whole_support_at_any_batch_size(model):
+    found = [model.predict(X_TEST, size, verbose=0) for size in (1, 32, 500)]
+    for each in [*found, model(X_TEST), model.predict_on_batch(X_TEST)]:
+        np.testing.assert_allclose(each, by_function(model), atol=1e-5)
+
+
+def test_predictions_follow_the_weights(model):
+    before = model.get_weights()
+    model.predict(X_TEST, verbose=0)
+    model.set_weights([part / 2 for part in before])
+    try:
+        np.testing.assert_allclose(model.predict(X_TEST, verbose=0), by_function(model), atol=1e-5)
+    finally:
+        model.set_weights(before)
+
+
+def test_the_support_is_saved_with_it(model, tmp_path):
+    model.save(tmp_path / "model.keras")
+    model.save_weights(tmp_path / "model.weights.h5")
+    fresh = SKMModel.from_config(model.get_config())
+    fresh.build((None, 2))
+    fresh.load_weights(tmp_path / "model.weights.h5")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    for other in (loaded, fresh, pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(other(X_TEST), model(X_TEST))
+    assert loaded.evaluate(X_TEST, Y_TEST, verbose=0) == model.evaluate(X_TEST, Y_TEST, verbose=0)
+
+    loaded.fit(X[:60], Y[:60], verbose=0)
+    expected = by_function(loaded, X[:60], Y[:60])
+    assert loaded.evaluate(X_TEST, Y_TEST, verbose=0)[0] == pytest.approx(
+        log_loss(Y_TEST, expected), abs=1e-4
+    )
+
+
+def test_early_stopping_and_checkpoints_keep_the_best_epoch(tmp_path):
+    model, noise = compiled(), np.random.default_rng(0).integers(2, size=len(X))
+    stop = keras.callbacks.EarlyStopping(patience=2, restore_best_weights=True)
+    keep = keras.callbacks.ModelCheckpoint(tmp_path / "best.keras", save_best_only=True)
+    options = {"validation_split": 0.25, "callbacks": [stop, keep], "verbose": 0}
+    losses = model.fit(X, noise, epochs=100, **options).history["val_loss"]
+    assert np.argmin(losses) == len(losses) - 3
+    assert model.evaluate(X[150:], noise[150:], verbose=0) == pytest.approx(min(losses))
+    expected = by_function(model, X[:150], noise[:150])  # and so not from the held-out rows
+    best = keras.saving.load_model(tmp_path / "best.keras")
+    np.testing.assert_allclose(best(X_TEST), expected, atol=1e-5)
+
+
+def test_each_epoch_leaves_one_out_of_new_batches():
+    seen = []
+
+    class Watching(SKMHead):
+        def call(self, inputs, sample_weight=None):
+            seen.append((len(inputs), inputs[-1].numpy().tolist()))
+            return super().call(inputs, sample_weight)
+
+    compiled(Watching(), "mse", run_eagerly=True).fit(X[:12], np.arange(12), 6, 3, verbose=0)
+    n_inputs, batches = zip(*seen, strict=True)
+    assert set(n_inputs) == {2}
+    assert all(sorted(epoch) == list(range(12)) for epoch in np.reshape(batches, (3, 12)))
+    assert len({frozenset(batch) for batch in batches}) == 6
+
+
+def test_weights_count_in_the_loss_and_in_the_support():
+    model, weights = compiled(dropout=0.0), np.random.default_rng(0).uniform(size=len(X))
+    model.optimizer.learning_rate = 0.0
+    options = {"sample_weight": weights, "class_weight": {1: 3}, "verbose": 0}
+    (loss,) = model.fit(pd.DataFrame(X), pd.Series(Y), len(X), **options).history["loss"]
+    weights = weights * (1 + 2 * Y)
+    p = skm.leave_one_out_average(model.encoder(X).numpy(), Y, sample_weight=weights, n_classes=2)
+    assert loss == pytest.approx(np.mean(-weights * np.log(p[range(len(X)), Y])), abs=1e-5)
+    np.testing.assert_allclose(model(X_TEST), by_function(model, sample_weight=weights), atol=1e-5)
+
+
+@pytest.mark.parametrize("targets", [X[:, 0], X], ids=["one target", "two"])
+def test_regression_under_mixed_precision(targets):
+    keras.config.set_dtype_policy("mixed_float16")
+    try:
+        model = compiled(SKMHead(), "mse")
+    finally:
+        keras.config.set_dtype_policy("float32")
+    model.fit(X, 1e5 + targets, epochs=2, verbose=0)  # beyond the range of float16
+    found = model.predict(X_TEST, verbose=0)
+    assert found.shape == (len(X_TEST), *targets.shape[1:])
+    np.testing.assert_allclose(found, by_function(model, X, 1e5 + targets), atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"y": Y + 1}, "from 0 to 1, got 2"),
+        ({"y": Y[1:]}, "200 rows, but support has 201"),
+        ({"x": X * np.nan}, "x must be finite"),
+        ({"x": X[:, 0]}, r"shape \(rows, …\)"),
+        ({"x": X[:, :1]}, "incompatible"),
+        ({"x": tf.data.Dataset.range(3), "y": None}, "needs two arrays"),
+        ({"batch_size": 1}, "batch_size must be"),
+        ({"validation_split": 1.0}, "no rows"),
+        ({"sample_weight": -Y}, "0 or more"),
+    ],
+)
+def test_bad_input_is_named_and_keeps_the_support(model, arguments, message):
+    before = model(X_TEST)
+    with pytest.raises(ValueError, match=message):
+        model.fit(**{"x": X, "y": Y, "verbose": 0} | arguments)
+    np.testing.assert_array_equal(model(X_TEST), before)
+
+
+def test_misuse_is_named():
+    with pytest.raises(ValueError, match="call fit first"):
+        compiled().predict(X, verbose=0)
+    with pytest.raises(TypeError, match="a Keras model and an SKMHead"):
+        SKMModel(SKMHead(), keras.layers.Dense(2))
+    unflattened = SKMModel(keras.layers.Dense(2), SKMHead())
+    unflattened.compile(loss="mse")
+    with pytest.raises(ValueError, match=r"one output \(rows, columns\)"):
+        unflattened.fit(X[:, None], Y)

@@ -1,0 +1,96 @@
+"""What every public name owes its users, and which way imports point."""
+
+import ast
+import inspect
+import os
+import pydoc
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from saved import write
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+import skm
+from skm.post import PostNetwork, PostSKM
+
+PACKAGE = Path(skm.__file__).parent
+EXPORTS = [getattr(home, name) for home in (skm, skm.baselines, skm.svm) for name in home.__all__]
+PUBLIC = [each for each in [*EXPORTS, PostSKM, PostNetwork] if not inspect.ismodule(each)]
+
+
+def with_methods(public):
+    """Itself, and the public methods and properties that our code gives it."""
+    yield public
+    for base in getattr(public, "__mro__", ()):
+        for name, member in vars(base).items() if base.__module__.startswith("skm") else ():
+            function = getattr(member, "fget", getattr(member, "__func__", member))
+            if inspect.isfunction(function) and not name.startswith("_"):
+                yield function
+
+
+@pytest.mark.parametrize("public", PUBLIC, ids=lambda public: public.__name__)
+def test_the_help_names_every_argument_and_is_readable(public):
+    for each in with_methods(public):
+        assert each.__doc__, f"{each.__qualname__} has no docstring"
+        assert not each.__doc__.startswith(f"{each.__name__}("), "a dataclass wrote this docstring"
+        arguments = set(inspect.signature(each).parameters) - {"self", "cls"}
+        assert arguments <= set(re.findall(r"\w+", each.__doc__)), each.__qualname__
+    assert "numpy._typing" not in pydoc.render_doc(public)
+
+
+def test_importing_skm_is_light_and_gives_its_version_and_its_parts():
+    code = (
+        "import os, sys, skm; skm.baselines.TunedSVC, skm.svm.Kernel; "
+        "print(skm.__version__, 'tensorflow' in sys.modules); "
+        "print(os.environ['TF_FORCE_GPU_ALLOW_GROWTH'])"
+    )
+    untold = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    output = subprocess.check_output([sys.executable, "-c", code], env=untold, text=True)
+    project = tomllib.loads((PACKAGE.parents[1] / "pyproject.toml").read_text())["project"]
+    assert output.split() == [project["version"], "False", "true"]
+
+
+@pytest.mark.parametrize("name", [name for name in write.estimators() if name != "conv_encoder"])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_every_estimator_follows_scikit_learns_conventions(name):
+    model, _, _ = write.estimators()[name]
+    frame = pd.DataFrame(write.X, columns=list("abcd"))
+    with pytest.raises(NotFittedError):
+        model.predict(frame)
+    before = model.fit(frame, write.Y).predict(frame)
+    assert list(model.feature_names_in_) == list("abcd")
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(frame[list("bacd")])
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.predict(frame[list("abc")])
+    np.testing.assert_array_equal(model.predict(frame), before)
+    with pytest.raises(NotFittedError):
+        clone(model).predict(frame)
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize(
+    ("files", "forbidden"),
+    [
+        ("head.py", "engine|post|model|estimators|study"),
+        ("engine/*.py", "post|baselines|model|estimators|study"),
+        ("*.py", r"study(?!\.run\.cli)"),
+        *((f"{part}/*.py", "study") for part in ("estimators", "svm", "datasets", "reading")),
+    ],
+)
+def test_imports_point_one_way(files, forbidden):
+    names = [name for path in PACKAGE.glob(files) for name in imports_of(path)]
+    assert names
+    assert [name for name in names if re.match(rf"skm\.({forbidden})\b", name)] == []
