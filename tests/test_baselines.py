@@ -80,3 +80,9 @@ def test_least_squares_takes_any_two_classes():
     names = np.array(["no", "yes"])
     expected = names[baselines.LeastSquaresKernel().fit(X, Y).predict(X_TEST)]
     assert (baselines.LeastSquaresKernel().fit(X, names[Y]).predict(X_TEST) == expected).all()
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_least_squares_fits_a_batch_of_one_class(label):
+    model = baselines.LeastSquaresKernel().fit(X[:5], [label] * 5)
+    assert model.decision_function(X[:5]) == pytest.approx([label - 0.5] * 5)

@@ -86,6 +86,13 @@ def test_a_query_whose_weights_underflow(kernel):
     np.testing.assert_allclose(found, reference(weights, VALUES), atol=1e-4)
 
 
+@pytest.mark.parametrize("scale", [1e-25, 1e20])
+def test_float32_points_may_have_any_scale(scale):
+    options = {"kernel": "laplace", "gamma": 1 / scale, "epsilon": 0}
+    found = skm.kernel_average(np.float32([0]), np.float32([0, scale]), [0, 1], **options)
+    assert found == pytest.approx([1 / (1 + np.e)])
+
+
 def test_the_layer_and_the_model(kernel):
     name, formula = kernel
     layer = skm.SKMHead.from_config(skm.SKMHead(GAMMA, 0, None, 3, name).get_config())

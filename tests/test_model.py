@@ -96,14 +96,13 @@ def test_each_epoch_leaves_one_out_of_new_batches():
 
     class Watching(SKMHead):
         def call(self, inputs, sample_weight=None):
-            seen.append((len(inputs), inputs[-1].numpy().tolist()))
+            if len(inputs) == 2:
+                seen.append(inputs[-1].numpy().tolist())
             return super().call(inputs, sample_weight)
 
     compiled(Watching(), "mse", run_eagerly=True).fit(X[:12], np.arange(12), 6, 3, verbose=0)
-    n_inputs, batches = zip(*seen, strict=True)
-    assert set(n_inputs) == {2}
-    assert all(sorted(epoch) == list(range(12)) for epoch in np.reshape(batches, (3, 12)))
-    assert len({frozenset(batch) for batch in batches}) == 6
+    assert all(sorted(epoch) == list(range(12)) for epoch in np.reshape(seen, (3, 12)))
+    assert len({frozenset(batch) for batch in seen}) == 6
 
 
 def test_weights_count_in_the_loss_and_in_the_support():
@@ -115,6 +114,31 @@ def test_weights_count_in_the_loss_and_in_the_support():
     p = skm.leave_one_out_average(model.encoder(X).numpy(), Y, sample_weight=weights, n_classes=2)
     assert loss == pytest.approx(np.mean(-weights * np.log(p[range(len(X)), Y])), abs=1e-5)
     np.testing.assert_allclose(model(X_TEST), by_function(model, sample_weight=weights), atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
+def test_one_output_is_weighted_and_scored_row_by_row(shape):
+    model = compiled(SKMHead(), "binary_crossentropy", weighted_metrics=["accuracy"])
+    model.fit(X, Y.reshape(shape), verbose=0)
+    p, weights = by_function(model), np.arange(77) / 38
+    found = model.evaluate(X_TEST, Y_TEST, sample_weight=weights, verbose=0)
+    accuracy = np.average((p > 0.5) == Y_TEST, weights=weights)
+    assert found == pytest.approx([log_loss(Y_TEST, p, sample_weight=weights), accuracy], abs=1e-4)
+
+
+def test_no_row_is_left_alone_in_a_batch_and_no_epoch_runs_out():
+    model = compiled(SKMHead(), "mse")
+    options = {"sample_weight": np.arange(201) < 65, "steps_per_epoch": 3, "verbose": 0}
+    assert max(model.fit(X, 1000 + X[:, 0], epochs=3, **options).history["loss"]) < 2
+    assert model.optimizer.iterations.numpy() == 9
+
+
+def test_it_can_be_part_of_another_model(tmp_path):
+    inner = compiled(SKMHead(), "mse")
+    inner.fit(X, X, epochs=0, verbose=0)
+    outer = keras.Sequential([keras.Input((2,)), inner, keras.layers.Dense(1)])
+    outer.save(tmp_path / "outer.keras")
+    np.testing.assert_array_equal(keras.saving.load_model(tmp_path / "outer.keras")(X), outer(X))
 
 
 @pytest.mark.parametrize("targets", [X[:, 0], X], ids=["one target", "two"])
@@ -139,6 +163,10 @@ def test_regression_under_mixed_precision(targets):
         ({"x": X[:, 0]}, r"shape \(rows, …\)"),
         ({"x": X[:, :1]}, "incompatible"),
         ({"x": tf.data.Dataset.range(3), "y": None}, "needs two arrays"),
+        ({"x": [X, X]}, "several inputs"),
+        ({"y": np.eye(2)[Y]}, "leave n_classes out"),
+        ({"y": 1 - Y, "validation_data": (X,) * 4}, "expected to be in format"),
+        ({"sample_weight": np.arange(201) == 0}, "only 1 has any weight"),
         ({"batch_size": 1}, "batch_size must be"),
         ({"validation_split": 1.0}, "no rows"),
         ({"sample_weight": -Y}, "0 or more"),

@@ -79,7 +79,10 @@ def check_targets(targets: ArrayLike, n_rows: int, n_classes: int | None) -> Arr
         return array
     check_count("n_classes", n_classes)
     if array.shape[1] != 1:
-        raise ValueError(f"with n_classes, targets holds one label a row, got shape {array.shape}")
+        raise ValueError(
+            f"with n_classes, targets holds one label a row, got shape {array.shape}. "
+            "For one-hot targets, leave n_classes out."
+        )
     wrong = array[(array != np.floor(array)) | (array < 0) | (array >= n_classes)]
     if wrong.size:
         raise ValueError(

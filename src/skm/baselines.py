@@ -1,4 +1,4 @@
-"""The models that the SKM is compared with. Each tunes itself on its training rows alone."""
+"""The models that the SKM is compared with. Any tuning uses the training rows alone."""
 
 from __future__ import annotations
 
@@ -187,6 +187,8 @@ class LeastSquaresKernel(Baseline):
     def _fit(self, X: Array, labels: Array) -> None:
         if len(self.classes_) > 2:
             raise ValueError(f"Only binary classification is supported, but y has {self.classes_}")
+        if self.classes_.tolist() in ([0], [1]):  # a small batch may hold only one of them
+            self.classes_, labels = np.arange(2), labels + int(self.classes_[0])
         self.support_ = X.copy()
         self.coefficients_ = np.linalg.lstsq(rbf_kernel(X, gamma=self.gamma), labels)[0]
 

@@ -3,8 +3,9 @@
     f(z) = (ε·v + Σᵢ wᵢ yᵢ K(z, zᵢ)) / (ε + Σᵢ wᵢ K(z, zᵢ))
 
 The *support* is the rows that are averaged over: embeddings zᵢ, with targets yᵢ and sample
-weights wᵢ. One *dummy* observation, of value v and weight ε, answers a query that is far from
-all of them. In training, each row of a batch is the query in turn, and is left out of the sums.
+weights wᵢ. A target may have several *channels*, such as one for each class. One *dummy*
+observation, of value v and weight ε, answers a query z that is far from all the rows. In
+training, each row of a batch is the query in turn, and is left out of the sums.
 """
 
 from __future__ import annotations
@@ -30,13 +31,13 @@ KERNELS: dict[str, Kernel] = {
     "gaussian": lambda squared, xp: squared,
     "laplace": lambda squared, xp: xp.sqrt(squared),
 }
-NO_WEIGHT = -math.inf  # the logarithm of 0
+LOG_ZERO = -math.inf
 
 
 class Support(NamedTuple):
     """Rows with their targets and sample weights, as tensors or as arrays."""
 
-    points: Any  # zᵢ: (rows, columns)
+    points: Any  # zᵢ: (rows, columns); or the inputs that an encoder has yet to embed
     targets: Any  # yᵢ: (rows, channels), or integer labels (rows,) with n_classes
     weights: Any  # wᵢ: (rows,)
     n_classes: int | None
@@ -82,13 +83,14 @@ def log_weights(
     if left_out is None:
         return logs
     is_own = left_out[:, None] == tf.range(tf.shape(support.points)[0])
-    return tf.where(is_own, tf.cast(NO_WEIGHT, logs.dtype), logs)
+    return tf.where(is_own, tf.cast(LOG_ZERO, logs.dtype), logs)
 
 
 def kernel_distances(kernel: Kernel, squared: tf.Tensor) -> tf.Tensor:
-    """The kernel's d. Coinciding points get no gradient, since a square root has none at 0."""
+    """The kernel's d, from the squared distances."""
     if is_gaussian(kernel):
         return squared
+    # A square root's slope at 0 is infinite. `where` keeps it out of the gradient.
     return kernel(tf.where(squared <= 0, tf.zeros_like(squared), squared), tf.math)
 
 
@@ -102,27 +104,30 @@ def relative_weights(
     """
     log_epsilon = tf.math.log(tf.convert_to_tensor(epsilon, logs.dtype))
     peak = tf.stop_gradient(tf.maximum(tf.reduce_max(logs, axis=1, keepdims=True), log_epsilon))
-    alone = peak == NO_WEIGHT
+    alone = peak == LOG_ZERO
     shift = tf.where(alone, tf.zeros_like(peak), peak)
     dummy = tf.where(alone, tf.ones_like(peak), tf.exp(log_epsilon - shift))
     return tf.exp(logs - shift), dummy, peak
 
 
-def target_sums(weights: tf.Tensor, support: Support) -> tf.Tensor:
-    """Σᵢ weightᵢ·yᵢ for each row of `weights`. Labels are summed by class, not made one-hot."""
+def target_sums(kernel_weights: tf.Tensor, support: Support) -> tf.Tensor:
+    """Σᵢ weightᵢ·yᵢ for each query. Labels are summed by class, and not made one-hot."""
     if support.n_classes is None:
-        return precise_matmul(weights, support.targets)
-    sums = tf.math.unsorted_segment_sum(tf.transpose(weights), support.targets, support.n_classes)
-    return tf.transpose(sums)
+        return precise_matmul(kernel_weights, support.targets)
+    by_row = tf.transpose(kernel_weights)
+    return tf.transpose(tf.math.unsorted_segment_sum(by_row, support.targets, support.n_classes))
 
 
 @keras.saving.register_keras_serializable(package="skm")
 class SKMHead(keras.layers.Layer):
     """The kernel average as a Keras layer, for any encoder. It has no weights and stores no data.
 
-    `SKMModel` trains, validates and predicts with it. Beware of `validation_data` in a model of
-    your own that calls the head on `[embeddings, targets]`: the held-out rows are then predicted
-    from each other's labels, and the score does not measure prediction from the training rows.
+    Called on `[queries, support, targets]` it gives the average at each query. Called on
+    `[embeddings, targets]` it predicts each row from the others, which is what to train on.
+
+    `SKMModel` makes both calls for you. In a model of your own that makes the second, beware of
+    `validation_data`: the held-out rows are predicted from each other's labels, so the score does
+    not measure prediction from the training rows.
 
     Args:
         gamma: γ. The larger it is, the narrower the kernel.
@@ -158,7 +163,7 @@ class SKMHead(keras.layers.Layer):
         Args:
             inputs: `[queries, support, targets]`, of shapes (queries, columns), (rows, columns)
                 and (rows,) or (rows, channels). Or `[embeddings, targets]`, to predict each row
-                from the others, which is what to train on.
+                from the others.
             sample_weight: wᵢ, of shape (rows,).
 
         Returns:
@@ -251,6 +256,9 @@ def kernel_named(name: str) -> Kernel:
 
 
 def is_gaussian(kernel: Kernel) -> bool:
-    """Whether d is ‖a − b‖² itself, which allows shortcuts. Editing the entry turns them off."""
+    """Whether the entry hands back its argument untouched, which allows shortcuts.
+
+    Going by the name would let those shortcuts ignore an edit to the entry.
+    """
     squared = np.ones(1)
     return kernel(squared, np) is squared

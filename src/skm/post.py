@@ -1,6 +1,9 @@
-"""The post's two models: a plain network, and the same layers under the SKM head.
+"""The post's two models: a plain network, and the same layers under the kernel average.
 
-Each is its layers, its loss and its way of predicting. `engine/estimator.py` adds the training
+The post is "Smooth Kernel Machines",
+https://asymptoticlabs.com/blog/posts/smooth-kernel-machines.html.
+
+A model is its layers, its loss and its way of predicting. `engine/estimator.py` adds the training
 loop and scikit-learn's methods. docs/protocol.md says which settings are our guesses.
 """
 
@@ -57,7 +60,7 @@ class Architecture:
     n_outputs: int  # the classes of an ordinary output layer, or 0 for none
 
     def build(self) -> keras.Model:
-        """A new model. It gives embeddings, or with an output layer (embeddings, logits)."""
+        """A model with weights of 0. It gives embeddings, or with outputs (embeddings, logits)."""
         last_activation = None if self.linear_embedding else self.activation
         encoder = keras.Sequential(
             [
@@ -93,13 +96,14 @@ def skm_loss(
     is clipped, and at ε = 0 even a distant row has a gradient. A row that has no neighbour of
     its class then has p = 0, and is skipped.
     """
-    batch = head.Support(embeddings, labels, weights, n_classes=None)
+    batch = head.Support(embeddings, None, weights, None)  # kernel weights need no targets
+    # Settings come as tensors of floats, so that changing one compiles nothing.
     left_out = tf.where(settings["leave_one_out"] > 0, tf.range(tf.shape(labels)[0]), -1)
     logs = head.log_weights(embeddings, batch, settings["kernel"], settings["gamma"], left_out)
-    same_class = tf.where(labels[:, None] == labels, logs, tf.cast(head.NO_WEIGHT, logs.dtype))
+    same_class = tf.where(labels[:, None] == labels, logs, tf.cast(head.LOG_ZERO, logs.dtype))
     right = _log_total(same_class, settings["epsilon"] * settings["prior"])
     losses = _log_total(logs, settings["epsilon"]) - right
-    scored, zero = right > head.NO_WEIGHT, tf.zeros_like(weights)
+    scored, zero = right > head.LOG_ZERO, tf.zeros_like(weights)
     return weighted_mean(tf.where(scored, losses, zero), tf.where(scored, weights, zero))
 
 
@@ -167,6 +171,7 @@ class PostNetwork(NetworkClassifier, PostSettings):
         return network_loss, {}
 
     def _probabilities(self, outputs: Any, training_outputs: Any) -> Array:
+        """For the rows with these outputs, or with None for the training rows."""
         _, logits = training_outputs if outputs is None else outputs
         # Column order makes the sums over a few classes several times faster.
         return softmax(np.asfortranarray(logits, np.float64), axis=1)
@@ -174,7 +179,7 @@ class PostNetwork(NetworkClassifier, PostSettings):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class PostSKM(NetworkClassifier, PostSettings):
-    """The same layers under the SKM head, whose dummy gives all classes equal weight.
+    """The same layers under the head's kernel average, whose dummy gives all classes equal weight.
 
     Args:
         width, embedding_dim, activation, dropout: The layers, as in `PostNetwork`.
@@ -202,6 +207,7 @@ class PostSKM(NetworkClassifier, PostSettings):
         }
 
     def _probabilities(self, outputs: Array | None, training_outputs: Array) -> Array:
+        """For the rows with these embeddings, or with None for each training row from the rest."""
         n_classes = len(self.classes_)
         options: dict[str, Any] = {
             "kernel": self.kernel,
@@ -209,7 +215,8 @@ class PostSKM(NetworkClassifier, PostSettings):
             "epsilon": self.epsilon,
             "prior": 1 / n_classes,
             "sample_weight": self.rows_.weights,
-            "n_classes": None if n_classes == 2 else n_classes,  # one channel is faster
+            # Two classes are averaged as the values 0 and 1, since one channel is faster.
+            "n_classes": None if n_classes == 2 else n_classes,
         }
         if outputs is None:
             result = leave_one_out_average(training_outputs, self.rows_.targets, **options)

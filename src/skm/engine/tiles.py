@@ -27,6 +27,8 @@ PAIRS_PER_EAGER_TILE = 2**21
 REACH = {"float32": 1e3, "float64": 1e7}
 # Below this total weight, float32 has rounded the exponents by more than about 1e-5.
 LEAST_TRUSTED_WEIGHT = 1e-20
+# Beyond this γ or its inverse, the squared distances that matter may not fit in float32.
+EXTREME_GAMMA = 1e12
 # A polynomial within 2e-7 of 2⁻ˣ on [0, 1], highest power first.
 HALVING = Chebyshev.interpolate(lambda x: 0.5**x, 5, [0, 1]).convert(kind=Polynomial).coef[::-1]
 
@@ -52,7 +54,8 @@ def compiled_average(
             left, right, remoteness = _gaussian_factors(queries, support.points, gamma)
         scaled = support._replace(points=right, weights=support.weights / heaviest)
         dummy = epsilon / heaviest
-        for dtype in dict.fromkeys([queries.dtype.name, "float64"]):
+        cheapest = queries.dtype.name if 1 / EXTREME_GAMMA < gamma < EXTREME_GAMMA else "float64"
+        for dtype in dict.fromkeys([cheapest, "float64"]):
             rows = np.flatnonzero(undone & (remoteness < REACH[dtype]))
             found = _plain_sums(left[rows].astype(dtype), scaled, kernel, gamma, left_out[rows])
             for part, sums in found:

@@ -63,15 +63,15 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         changes, sampling, rng = self._changes(), self._sampling(), self._rng()
         table = as_table(X)
         validate_data(self, table, y, skip_check_array=True)
-        positions = self._weighted_rows(y, sample_weight, len(table))
-        codes = _codes(groups, len(table))[positions.points]
-        self._check_learnable(positions.targets, codes)
+        positions, targets, weights, n_classes = self._weighted_rows(y, sample_weight, len(table))
+        codes = _codes(groups, len(table))[positions]
+        self._check_learnable(targets, codes)
 
-        self.row_shape_, table = table.shape[1:], table.take(positions.points, axis=0)
+        self.row_shape_, table = table.shape[1:], table.take(positions, axis=0)
         is_table = table.ndim == 2
         self.preprocessor_ = Preprocessor.learn(table) if is_table and self.preprocess else None
-        rows = positions._replace(points=self._inputs(table))
-        support = self._choose_support(rows, positions.points, rng)
+        rows = Support(self._inputs(table), targets, weights, n_classes)
+        support = self._choose_support(rows, positions, rng)
         recipes = self._recipes(rows, changes)
         is_blend = is_table and "keras" not in recipes
         folds = blending.inner_folds(rows, codes, rng) if is_blend else []
@@ -92,9 +92,9 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             X, y, sample_weight: As in `fit`, and with the same columns.
         """
         inputs, model = self._prepared(X), copy.copy(self)
-        positions = model._weighted_rows(y, sample_weight, len(inputs))
-        rows = positions._replace(points=inputs[positions.points])
-        support = model._choose_support(rows, positions.points, self._rng())
+        positions, targets, weights, n_classes = model._weighted_rows(y, sample_weight, len(inputs))
+        rows = Support(inputs[positions], targets, weights, n_classes)
+        support = model._choose_support(rows, positions, self._rng())
         model.members_ = [member.supported_by(support) for member in self.members_]
         return model
 
@@ -156,15 +156,17 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             total = total + m.share * self._member_predictions(m, m.embed(inputs), [m.gamma])[0]
         return total
 
-    def _weighted_rows(self, y: Any, sample_weight: ArrayLike | None, n_rows: int) -> Support:
-        """The rows that have any weight, with their positions as points, and a mean weight of 1."""
+    def _weighted_rows(
+        self, y: Any, sample_weight: ArrayLike | None, n_rows: int
+    ) -> tuple[Array, Array, Array, int | None]:
+        """The positions, targets and weights (of mean 1) of the rows that count, and n_classes."""
         targets, n_classes = self._targets(y)
         if len(targets) != n_rows:
             raise ValueError(f"X has {n_rows} rows, but y has {len(targets)}")
         weights = self._weights(targets, check_weights(sample_weight, n_rows))
         relative = weights / weights.max()
         rows = np.flatnonzero(relative)
-        return Support(rows, targets[rows], relative[rows] / relative[rows].mean(), n_classes)
+        return rows, targets[rows], relative[rows] / relative[rows].mean(), n_classes
 
     def _choose_support(self, rows: Support, positions: Array, rng: np.random.Generator) -> Support:
         drawn, corrections, size = np.arange(len(positions)), np.ones(()), self.support_size

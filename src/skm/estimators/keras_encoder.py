@@ -19,9 +19,9 @@ class KerasEncoder(KerasNetwork):
             outputs = model(np.zeros((2, *row_shape), np.float32))  # this also builds a new model
         except (ValueError, TypeError, tf.errors.InvalidArgumentError) as error:
             raise ValueError(
-                f"encoder cannot take rows of shape {row_shape}, which is what X has once text "
-                "and missing values are encoded and constant columns are dropped. "
-                f"preprocess=False passes the columns untouched. The cause: {error}"
+                f"encoder cannot take rows of shape {row_shape}. Unless preprocess=False, a "
+                "table's text and missing values are encoded, and its constant columns dropped. "
+                f"The cause: {error}"
             ) from None
         if not tf.is_tensor(outputs) or outputs.shape.rank != 2:
             shape = tf.nest.map_structure(np.shape, outputs)

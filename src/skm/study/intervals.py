@@ -1,5 +1,6 @@
 """Estimates over seeds, with 95% intervals. Pass paired values in the same order."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -79,7 +80,8 @@ def bootstrap(statistic: Callable[[Array], float], table: ArrayLike) -> Estimate
             rng=0,
         ).confidence_interval
 
-    with np.errstate(divide="ignore", invalid="ignore"):
+    # A statistic that is undefined on some resamples gives NaN, which the verdict reports.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return _estimate("bootstrap", len(rows), statistic(rows), interval)
 
 
