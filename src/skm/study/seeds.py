@@ -1,6 +1,7 @@
 """Independent repeats of an experiment, spread over processes."""
 
 import os
+import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -55,5 +56,7 @@ def repeat(experiment: Callable[[Draw], Result], draws: Sequence[Draw]) -> Itera
     make_repeatable()
     if scheduler := os.environ.get("SKM_SCHEDULER"):
         return cluster.repeat(experiment, draws, scheduler)
+    # joblib replaces a worker that has grown by 300 MB, as TensorFlow's do. No work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     parallel = Parallel(int(os.environ.get("SKM_JOBS", -1)), return_as="generator", batch_size=1)
     return parallel(delayed(experiment)(draw) for draw in draws)
