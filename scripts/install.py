@@ -35,11 +35,7 @@ def main() -> None:
         # By its real path, since this may be the interpreter inside the .venv that is cleared.
         run("create .venv", Path(sys.executable).resolve(), "-m", "venv", "--clear", VENV)
     pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
-    lock = ("--require-hashes", "--no-deps", "--no-compile", "-r", "requirements.txt")
-    run("install the lock", *pip, *lock)
-    # pip would compile on one core, and the packages' own tests too. A failure only costs speed.
-    compiling = (PYTHON, "-m", "compileall", "-qq", "-j0", "-x", "/tests/", "lib")
-    subprocess.run(compiling, cwd=VENV, check=False, stderr=subprocess.DEVNULL)
+    run("install the lock", *pip, "--require-hashes", "--no-deps", "-r", "requirements.txt")
     run("install the project", *pip, "--no-deps", "--no-build-isolation", "-e", ".")
     STAMP.write_text("\n".join(wanted()))
 
