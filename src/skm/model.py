@@ -84,7 +84,7 @@ class SKMModel(keras.Model):
             if not 0 < n_kept < len(rows.points):
                 raise ValueError(f"validation_split={validation_split} leaves one side no rows")
             validation_data, rows = rows.take(slice(n_kept, None))[:3], rows.take(slice(n_kept))
-        rows = rows.take(rows.weights > 0)
+        rows = rows.take(rows.weights > 0)  # also a copy, safe from later edits to x and y
         batches = _batches(rows, size, shuffle)
         batches = batches.repeat() if kwargs.get("steps_per_epoch") else batches
         kwargs = {"validation_data": validation_data, "validation_batch_size": size} | kwargs
@@ -183,12 +183,12 @@ class SKMModel(keras.Model):
                 "SKMModel keeps its training rows, so fit needs two arrays, x and y. "
                 "It takes no dataset, and no encoder with several inputs."
             )
-        inputs = np.array(x)  # whole numbers stay so, for pixels and token ids
+        inputs = np.asarray(x)  # whole numbers stay so, for pixels and token ids
         if inputs.dtype.kind not in "iu":
             inputs = _checks.check_finite("x", inputs).astype(keras.config.floatx())
         if inputs.ndim < 2:
             raise ValueError(f"x must have shape (rows, …), got {inputs.shape}")
-        targets = _checks.check_targets(y, len(inputs), self.head.n_classes).copy()
+        targets = _checks.check_targets(y, len(inputs), self.head.n_classes)
         targets = targets.reshape(np.shape(y)) if self.head.n_classes is None else targets
         weights = _checks.check_weights(sample_weight, len(inputs))
         if class_weight:

@@ -13,7 +13,12 @@ from skm.study.intervals import FEWEST_SEEDS, Estimate
 
 Claim = dict[str, Any]  # one object of claims.json
 
-ORIGINS = ("post", "lecture", "ours", "erratum")
+ORIGINS = {
+    "post": "The post's claims",
+    "lecture": "The lecture's claims",
+    "ours": "Our own claims (†)",
+    "erratum": "The erratum",
+}
 VERDICTS = ("supported", "contradicted", "inconclusive")
 LEARNED = 0.85  # the accuracy above which a model counts as having learned the ring
 
@@ -29,7 +34,7 @@ def rules() -> dict[str, dict[str, Any]]:
     }
     for name, rule in found.items():
         if rule["origin"] not in ORIGINS:
-            raise StudyError(f"claims.toml: the origin of {name} must be one of {ORIGINS}.")
+            raise StudyError(f"claims.toml: the origin of {name} must be one of {list(ORIGINS)}.")
         if not ({"statement", "statistic"} <= set(rule) and ("above" in rule) != ("below" in rule)):
             raise StudyError(f"claims.toml: {name} needs statement, statistic, and above or below.")
     return found

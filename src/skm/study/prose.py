@@ -6,16 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from skm.study.claims import VERDICTS, Claim, number
+from skm.study.claims import ORIGINS, VERDICTS, Claim, number
 from skm.study.intervals import Estimate
 
 MARKS = {"supported": "✓", "contradicted": "✗", "inconclusive": "?"}
-ORIGINS = {
-    "post": "The post's claims",
-    "lecture": "The lecture's claims",
-    "ours": "Our own claims (†)",
-    "erratum": "The erratum",
-}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
