@@ -24,6 +24,12 @@ def run(purpose: str, *command: str | Path) -> None:
         sys.exit(f"Could not {purpose}. Put right what is reported above, and run make again.")
 
 
+def compile_on_all_cores() -> None:
+    """pip would use one core, and compile the packages' own tests. Like pip, pass over failures."""
+    command = (PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j", "0", "-x", "/tests/")
+    subprocess.run([*command, ".venv/lib", "src"], cwd=ROOT, check=False)
+
+
 def main() -> None:
     installed = STAMP.read_text().splitlines() if STAMP.exists() and PYTHON.exists() else []
     if installed == wanted():
@@ -34,9 +40,11 @@ def main() -> None:
     if installed[:1] != wanted()[:1]:
         # By its real path, since this may be the interpreter inside the .venv that is cleared.
         run("create .venv", Path(sys.executable).resolve(), "-m", "venv", "--clear", VENV)
-    pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
-    run("install the lock", *pip, "--require-hashes", "--no-deps", "-r", "requirements.txt")
-    run("install the project", *pip, "--no-deps", "--no-build-isolation", "-e", ".")
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    pip += ["--no-deps", "--no-compile"]
+    run("install the lock", *pip, "--require-hashes", "-r", "requirements.txt")
+    run("install the project", *pip, "--no-build-isolation", "-e", ".")
+    compile_on_all_cores()
     STAMP.write_text("\n".join(wanted()))
 
 

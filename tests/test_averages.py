@@ -149,7 +149,8 @@ def test_labels_are_summed_rightly_across_tiles(n_classes):
     np.fill_diagonal(kernel, 0)
     expected = kernel @ np.eye(n_classes)[labels] / kernel.sum(axis=1, keepdims=True)
     options = {"epsilon": 0, "sample_weight": weights, "n_classes": n_classes}
-    assert leave_one_out_average(points, labels, **options) == pytest.approx(expected, abs=1e-9)
+    found = leave_one_out_average(points, labels, **options)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9, strict=True)
 
 
 @pytest.mark.parametrize("n_columns", [1, 32])
