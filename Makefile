@@ -8,19 +8,21 @@ option = $(if $($(1)),--$(2)="$$$(1)")
 WORKERS = $(call option,JOBS,jobs) $(call option,SCHEDULER,scheduler) \
 	$(if $(filter-out 0 no false,$(RESUME)),--resume)
 CHANGES = $(call option,SEED,seed) $(call option,SET,set) $(WORKERS) $(call option,OUT,out)
+DRAWING = $(call option,OUT,out) $(call option,JOBS,jobs) $(call option,SEED,seed) $(call option,SET,set) \
+	$(if $(filter-out 0 no false,$(REFACTORED)),--refactored)
 OPTIONS = $(CHANGES) $(call option,DATA_DIR,data-dir)
 # Take these as typed, or make would expand the $ of "Price ($)". GROUP counts only if it was
 # typed, since some shells set a variable of that name.
 $(foreach name,RUN CSV TARGET DROP GROUP SET,$(if $(filter command line,$(origin $(name))),$(eval override $(name) := $$(value $(name)))))
-BENCH ?= fit_speed kernel_speed estimator_speed reader_speed svm_solvers study_cost study_speed recipe development_tables
+BENCH ?= fit_speed kernel_speed estimator_speed reader_speed svm_solvers study_cost recipe development_tables
 
-.PHONY: help setup reproduce reproduce-large quick section analyze predict sections verify other-seeds site docs lab test bench lock
+.PHONY: help setup reproduce reproduce-large figures quick section analyze predict sections verify other-seeds site docs lab test bench lock
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
 	@echo
 	@echo '  Options: N=07  SEED=3  SET="n_train=300 epochs=50"  JOBS=4  OUT=folder  PYTHON=python3.12'
-	@echo '           RESUME=1  SCHEDULER=tcp://host:8786  DATA_DIR=folder'
+	@echo '           RESUME=1  REFACTORED=1  SCHEDULER=tcp://host:8786  DATA_DIR=folder'
 	@echo '           For analyze: TASK=regression  DROP=id,notes  GROUP=patient'
 
 reproduce: setup ## run the study and rewrite the published outputs (with SEED or SET: into runs/)
@@ -28,6 +30,9 @@ reproduce: setup ## run the study and rewrite the published outputs (with SEED o
 
 reproduce-large: setup ## the same for section 15, full MNIST and Omniglot, which the others leave out
 	@exec $(VENV) skm reproduce-large $(OPTIONS)
+
+figures: setup ## redraw the figures, verdicts and pages from the stored tables, without training
+	@exec $(VENV) skm figures $(call option,N,only) $(DRAWING)
 
 quick: setup ## the whole study at toy size, into runs/quick/
 	@exec $(VENV) skm reproduce --quick $(call option,N,only) $(OPTIONS)
@@ -49,7 +54,7 @@ verify: setup ## rerun aside (or only section N), and compare with the published
 	@exec $(VENV) skm verify $(call option,N,only) $(OPTIONS)
 
 other-seeds: setup ## run from the base seeds in SEEDS, and record which verdicts held
-	@exec $(VENV) skm other-seeds $(call option,N,only) $(WORKERS) $(SEEDS)
+	@exec $(VENV) skm other-seeds $(call option,N,only) $(call option,SET,set) $(WORKERS) $(SEEDS)
 
 site: setup ## build site/ from the rendered notebooks, without training
 	@$(VENV) skm site $(call option,OUT,out)

@@ -6,30 +6,30 @@ from pathlib import Path
 import estimator_work
 import pandas as pd
 import release
-from development import DRAWS, folds_of
+from development import SEEDS, folds_of
 from storing import store
 
-from skm.study import intervals, seeds, standings
-from skm.study.rivals import contest
-from skm.study.seeds import Draw
-from skm.study.standings import BLEND
+from skm_study import intervals, seeds, standings
+from skm_study.rivals import contest
+from skm_study.standings import BLEND
 
 RELEASED = "The first release's blend"
-LEVELS = (0.5, 0.8, 0.9)
 
 
-def compete(old: Path, draw: Draw) -> tuple[pd.DataFrame, pd.DataFrame]:
-    table, whole, folds = folds_of(draw)
-    jobs = [(rows.has_classes, rows.X, rows.y, rows.groups, draw.weights) for rows, _ in folds]
+def compete(old: Path, seed: int) -> pd.DataFrame:
+    table, whole, folds = folds_of(seed)
+    jobs = [(rows.has_classes, rows.X, rows.y, rows.groups, seed) for rows, _ in folds]
     released = release.call(old, partial(estimator_work.fitted, jobs))
-    scores, covered = [], []
+    scores = []
     for (train, test), earlier in zip(folds, released, strict=True):
-        entry = contest.Entry(train, draw.weights)
+        entry = contest.Entry(train, seed)
         models = {name: contest.MODELS[name](entry) for name in (BLEND, *standings.RIVALS)}
         for name, model in (models | {RELEASED: earlier}).items():
-            scores.append({"table": table, "model": name} | contest.score(model, test, whole)[0])
-        covered.append(contest.coverage(models[BLEND], train, test, LEVELS).assign(table=table))
-    return pd.DataFrame(scores), pd.concat(covered)
+            row = {"table": table, "model": name} | contest.score(model, test, whole)
+            if name == BLEND and not whole.has_classes:
+                row |= contest.coverage(model, train, test)
+            scores.append(row)
+    return pd.DataFrame(scores)
 
 
 def standing(scores: pd.DataFrame) -> list[dict[str, str]]:
@@ -48,20 +48,21 @@ def standing(scores: pd.DataFrame) -> list[dict[str, str]]:
     return rows
 
 
-def coverage(covered: pd.DataFrame) -> list[dict[str, str]]:
+def coverage(scores: pd.DataFrame) -> list[dict[str, str]]:
+    by_table = scores.filter(regex="table|held_").dropna().groupby("table").mean()
     return [
         {
-            "Interval": f"{level:.0%}",
+            "Interval": f"{name.removeprefix('held_')}%",
             f"Holds, on average over {len(held)} tables": f"{held.mean():.1%}",
             "Least": f"{held.min():.1%}",
             "Most": f"{held.max():.1%}",
         }
-        for level, held in covered.pivot_table("held", "table", "level").items()
+        for name, held in by_table.items()
     ]
 
 
 if __name__ == "__main__":
     with release.checked_out() as old:
-        scores, covered = zip(*seeds.repeat(partial(compete, old), DRAWS), strict=True)
-    store("development_tables", standing(pd.concat(scores)))
-    store("development_coverage", coverage(pd.concat(covered)))
+        scores = pd.concat(seeds.repeat([partial(compete, old)], SEEDS)[0])
+    store("development_tables", standing(scores))
+    store("development_coverage", coverage(scores))

@@ -9,12 +9,19 @@ from storing import store
 
 import skm
 from skm._backend import keras
-from skm.engine.network import network_for, unflatten
-from skm.post import Architecture
+from skm.engine.dense import DenseNetwork
+from skm.engine.network import unflatten
+from skm.engine.trainer import Loss, Settings
+from skm.post import Architecture, PostSKM, skm_loss
 
 REPEATS = 5
 X, Y = skm.make_ring(1000, random_state=0)
 X_TEST, Y_TEST = skm.make_ring(4000, random_state=1)
+
+
+class WithPlainLoss(PostSKM):
+    def _loss(self) -> tuple[Loss, Settings]:
+        return skm_loss, super()._loss()[1]
 
 
 class KerasFit:
@@ -23,7 +30,7 @@ class KerasFit:
     def __init__(self, **options: Any) -> None:
         post = skm.post_skm()
         shape = (X.shape[1], post.width, post.embedding_dim, post.activation, post.dropout)
-        self.network = network_for(Architecture(*shape, linear_embedding=True, n_outputs=0))
+        self.network = DenseNetwork.of(Architecture(*shape, linear_embedding=True, n_outputs=0))
         self.rng = np.random.default_rng(0)
         head = skm.SKMHead(post.gamma, post.epsilon, prior=0.5)
         self.model = skm.SKMModel(self.network.architecture.build(), head)
@@ -47,10 +54,9 @@ class KerasFit:
 def main() -> None:
     trainers = {
         "`post_skm().fit`": skm.post_skm(np.random.default_rng(0)),
+        "The same, with the plain loss": WithPlainLoss(random_state=np.random.default_rng(0)),
         "`SKMModel.fit`, in Keras": KerasFit(),
-        "The same, with XLA and an epoch per call": KerasFit(
-            jit_compile=True, steps_per_execution=20
-        ),
+        "Keras, with XLA and an epoch per call": KerasFit(jit_compile=True, steps_per_execution=20),
     }
     # In turns, so that a slow spell of the machine falls on all alike.
     seconds: dict[str, list[float]] = {name: [] for name in trainers}
@@ -65,7 +71,7 @@ def main() -> None:
             "Trainer": name,
             "First fit": f"{first:.1f} s",
             "Once compiled": f"{median(later):.3g} s",
-            "Relative time": round(median(later) / ours),
+            "Relative time": f"{median(later) / ours:.1f}",
             "Test accuracy": f"{median(scores[name]):.3f}",
         }
         for name, (first, *later) in seconds.items()

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from development import DRAWS, folds_of
+from development import SEEDS, folds_of
 from storing import store
 
 import skm
@@ -15,9 +15,8 @@ from skm.datasets.tables import Problem
 from skm.estimators import blending, recipes, scaling, training
 from skm.estimators.recipes import DEFAULT_BLEND, TABLE_RECIPES, Recipe
 from skm.estimators.training import Training
-from skm.study import intervals, seeds, standings
-from skm.study.rivals import contest
-from skm.study.seeds import Draw
+from skm_study import intervals, seeds, standings
+from skm_study.rivals import contest
 
 DEFAULT = "The default"
 RINGS = {"Ring, 10": (10, False), "Ring, 100": (100, False), "Ring, 10, rotated": (10, True)}
@@ -70,31 +69,31 @@ def variants(entry: contest.Entry) -> Iterator[tuple[str, Any]]:
         yield "Columns only standardised", entry.skm()
 
 
-def on_rings(draw: Draw) -> pd.DataFrame:
+def on_rings(seed: int) -> pd.DataFrame:
     rows = []
     for ring, (n_columns, rotate) in RINGS.items():
-        X, y = skm.make_ring(3000, n_columns, rotate=rotate, random_state=draw.rng(ring))
+        X, y = skm.make_ring(3000, n_columns, rotate=rotate, random_state=[seed, 0])
         train = Problem(pd.DataFrame(X[:1000]), pd.Series(y[:1000]), "classification")
-        entry = contest.Entry(train, draw.weights)
-        is_for_all = draw.index < N_SEEDS_OF_A_VARIANT
+        entry = contest.Entry(train, seed)
+        is_for_all = seed < N_SEEDS_OF_A_VARIANT
         for label, model in variants(entry) if is_for_all else [(DEFAULT, entry.skm())]:
             accuracy = model.score(X[1000:], y[1000:])
             rows.append({"variant": label, "ring": ring, "accuracy": accuracy})
     return pd.DataFrame(rows)
 
 
-def on_table(draw: Draw) -> pd.DataFrame:
-    name, whole, folds = folds_of(draw)
+def on_table(seed: int) -> pd.DataFrame:
+    name, whole, folds = folds_of(seed)
     return pd.DataFrame(
-        {"model": label, "table": name} | contest.score(model, test, whole)[0]
+        {"model": label, "table": name} | contest.score(model, test, whole)
         for train, test in folds
-        for label, model in variants(contest.Entry(train, draw.weights))
+        for label, model in variants(contest.Entry(train, seed))
     )
 
 
 def main() -> None:
-    errors = standings.errors(pd.concat(seeds.repeat(on_table, DRAWS)))
-    rings = pd.concat(seeds.repeat(on_rings, [Draw(0, index) for index in range(N_SEEDS)]))
+    errors = standings.errors(pd.concat(seeds.repeat([on_table], SEEDS)[0]))
+    rings = pd.concat(seeds.repeat([on_rings], range(N_SEEDS))[0])
     rows = []
     for label in errors:
         ratio = intervals.ratio(errors[label], errors[DEFAULT])

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skm.study import folders
-from skm.study.publish import documents
-from skm.study.run import provenance
+from skm_study import folders
+from skm_study.publish import documents
+from skm_study.run import provenance
 
 
 def store_some(name: str, row: dict[str, Any], order: Sequence[str]) -> None:

@@ -6,10 +6,12 @@ from measuring import duration, watched
 from storing import store_some
 
 from skm.datasets.tables import FOLDER
-from skm.study import folders
+from skm_study import folders
 
 COMMANDS = {
     "`make reproduce`": ["reproduce"],
+    "`make figures`": ["figures"],
+    "`make figures N=07`": ["figures", "N=07"],
     "`make section N=04 SET=n_seeds=5`": ["section", "N=04", "SET=n_seeds=5"],
     "The same for section 08": ["section", "N=08", "SET=n_seeds=5"],
     "`make analyze` on 5,000 rows of `satimage`": [

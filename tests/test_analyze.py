@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pages import Page
 
-from skm.study import folders, prose, sources, your_table
-from skm.study.publish import markup
-from skm.study.run.cli import main
-from skm.study.seeds import Draw
+from skm_study import folders, prose, sources, your_table
+from skm_study.publish import markup
+from skm_study.run.cli import main
 
 HOSTILE = ["<script>alert(1)</script>", "$x^$", "a|b", "[link](https://example.org)", "_*c*_"]
 
@@ -49,6 +48,10 @@ def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path):
     assert list(model.feature_names_in_) == HOSTILE
     assert model.score(frame[HOSTILE], frame["Price ($)"]) > 0.9
 
+    files = {path: path.read_bytes() for path in [*out.glob("models/*"), *out.glob("results/*")]}
+    assert main(["figures", "--out", str(out)]) == 0
+    assert {path: path.read_bytes() for path in files} == files
+
     assert main(["predict", str(out), str(path), "--out", str(tmp_path / "found.csv")]) == 0
     found = pd.read_csv(tmp_path / "found.csv")
     probabilities = found[[f"probability_{label}" for label in model.classes_]]
@@ -81,7 +84,7 @@ def test_copies_are_dropped_unless_most_rows_repeat(tmp_path, n_patterns, n_kept
     x = np.arange(100) % n_patterns
     pd.DataFrame({"x": x / 4, "target": x % 2}).to_csv(tmp_path / "t.csv", index=False)
     settings = sources.find("16").settings({"csv": str(tmp_path / "t.csv")})
-    table, usable, _ = your_table.load(settings, Draw(0, 0))
+    table, usable, _ = your_table.load(settings)
     assert len(usable.y) == n_kept
     assert "repeat another row's features" in table.notes[-1]
 

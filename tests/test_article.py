@@ -8,10 +8,9 @@ import pytest
 import tensorflow as tf
 
 import skm
-from skm import baselines
-from skm.study import colophon, sources
-from skm.study.publish import markup
-from skm.study.run import advice
+from skm_study import sources
+from skm_study.publish import markup
+from skm_study.run import advice
 
 
 def test_the_head_in_ten_lines_has_the_librarys_values_and_gradients():
@@ -27,11 +26,6 @@ def test_the_head_in_ten_lines_has_the_librarys_values_and_gradients():
     assert len(code.splitlines()) == 10
     np.testing.assert_allclose(short, full, atol=1e-5)
     np.testing.assert_allclose(tape.gradient(short, z), tape.gradient(full, z), atol=1e-4)
-
-
-def test_a_page_names_the_source_that_its_notebook_uses():
-    namespace = {"TunedSVC": baselines.TunedSVC, "plots": colophon}
-    assert colophon.files_used(sources.find("04"), namespace) == ["baselines.py", "ring.py"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from skm.engine import batches
 from skm.engine.batches import NO_ROW
-from skm.study.coverage import chance_of_every_class
+from skm_study.coverage import chance_of_every_class
 
 class_sizes = st.lists(st.integers(1, 30), min_size=2, max_size=40)
 

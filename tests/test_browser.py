@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import skm
-from skm.study import folders
-from skm.study.folders import Folder
-from skm.study.publish import site
+from skm_study import folders
+from skm_study.folders import Folder
+from skm_study.publish import site
 
 HOME = folders.published()
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)

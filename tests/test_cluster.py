@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import socket
 import sys
@@ -15,15 +16,14 @@ import pytest
 from test_runner import Project
 from threadpoolctl import threadpool_info
 
-from skm.study import StudyError, seeds
-from skm.study.run import cluster, provenance
-from skm.study.run.cli import main
-from skm.study.run.threads import ONE_THREAD
-from skm.study.seeds import Draw
+from skm_study import StudyError, seeds
+from skm_study.run import cluster, provenance
+from skm_study.run.cli import main
+from skm_study.run.threads import ONE_THREAD
 
 dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
 
-DRAWS = [Draw(3, index) for index in range(8)]
+SEEDS = range(8)
 
 
 @contextmanager
@@ -52,9 +52,9 @@ def address():
 
 @pytest.fixture
 def sweep(address, monkeypatch):
-    def sweep(experiment, draws=DRAWS, scheduler=address):
+    def sweep(experiment, chosen=SEEDS, scheduler=address):
         monkeypatch.setenv("SKM_SCHEDULER", scheduler)
-        return list(seeds.repeat(experiment, draws))
+        return seeds.repeat([experiment], chosen)[0]
 
     return sweep
 
@@ -74,16 +74,16 @@ def refusal(tmp_path, monkeypatch, capsys):
 
 
 def test_results_are_the_local_ones_in_order_and_from_one_thread(sweep):
-    def experiment(draw):
+    def experiment(seed):
         started = time.time()
-        time.sleep(0.3 if draw.index == 0 else 0.03)
-        x = draw.rng("x").normal(size=200_000)
+        time.sleep(0.3 if seed == 0 else 0.03)
+        x = np.random.default_rng(seed).normal(size=200_000)
         threads = {pool["num_threads"] for pool in threadpool_info()}
         threads |= {int(os.environ[name]) for name in ONE_THREAD}
         return x @ x, threads, os.getpid(), (started, time.time())
 
     sums, threads, pids, spans = zip(*sweep(experiment), strict=True)
-    assert list(sums) == [experiment(draw)[0] for draw in DRAWS]
+    assert list(sums) == [experiment(seed)[0] for seed in SEEDS]
     assert all(each == {1} for each in threads)
     assert os.getpid() not in pids
     for pid in set(pids):
@@ -104,13 +104,13 @@ def test_the_command_sends_a_notebooks_seeds_to_the_cluster(address, tmp_path):
     assert "warned" not in output
     outputs = project.outputs("there")
     assert json.loads(outputs["provenance.json"])["sections"]["03"]["workers"] == "cluster"
-    rows = [f"{index},{Draw(0, index).rng('x').uniform(0, 0.1):.6g}" for index in range(12)]
+    rows = [f"{index},{random.Random(index).uniform(0, 0.1):.6g}" for index in range(12)]
     assert outputs["03_values.csv"].decode().split() == ["seed,x", *rows]
 
 
 def test_an_error_in_an_experiment_comes_back(sweep):
     with pytest.raises(ZeroDivisionError):
-        sweep(lambda draw: 1 / (draw.index - 5))
+        sweep(lambda seed: 1 / (seed - 5))
 
 
 def test_a_worker_with_other_versions_is_refused(address, refusal, monkeypatch):
@@ -122,13 +122,13 @@ def test_a_worker_with_other_versions_is_refused(address, refusal, monkeypatch):
 def test_killing_a_worker_changes_nothing(sweep, tmp_path):
     killed = tmp_path / "killed"
 
-    def experiment(draw):
-        if draw.index == 4 and not killed.exists():
+    def experiment(seed):
+        if seed == 4 and not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return draw.weights
+        return seed
 
-    assert sweep(experiment) == [draw.weights for draw in DRAWS]
+    assert sweep(experiment) == list(SEEDS)
     assert killed.exists()
 
 
@@ -138,7 +138,7 @@ def test_a_lone_worker_gets_the_seeds_and_one_that_kills_it_fails(sweep):
         address = lone.scheduler_address
         assert os.getpid() not in sweep(lambda _: os.getpid(), scheduler=address)
         with pytest.raises(StudyError, match="has died"):
-            sweep(lambda _: os._exit(1), DRAWS[:1], address)
+            sweep(lambda _: os._exit(1), SEEDS[:1], address)
 
 
 def test_workers_that_dask_has_paused_are_reported(sweep, monkeypatch):

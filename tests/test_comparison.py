@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from skm.study import claims, intervals
-from skm.study.run.comparison import compare, report
+from skm_study import claims, intervals
+from skm_study.run.comparison import compare, report
 
 NOISE = np.random.default_rng(0).normal(scale=0.05, size=30)
 NOISE -= NOISE.mean()

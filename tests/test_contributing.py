@@ -9,8 +9,8 @@ import sys
 
 import nbformat
 
-from skm.study import claims, folders, sources
-from skm.study.folders import Folder
+from skm_study import claims, folders, sources
+from skm_study.folders import Folder
 
 ROOT = folders.published().root
 PAGE = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
@@ -26,8 +26,8 @@ def test_the_traces_name_functions_where_they_are():
 def test_the_example_adds_a_claim_that_is_not_the_posts(tmp_path):
     example = PAGE.split("## Adding a claim")[1].split("\n## ")[0]
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", example, re.DOTALL))
-    shutil.copytree(ROOT / "src", tmp_path / "src")
-    with (tmp_path / "src" / "skm" / "study" / "claims.toml").open("a", encoding="utf-8") as rules:
+    shutil.copytree(ROOT / "tools", tmp_path / "tools")
+    with (tmp_path / "tools" / "skm_study" / "claims.toml").open("a", encoding="utf-8") as rules:
         rules.write(f"\n{blocks['toml']}")
     source = sources.find("04").path
     notebook = nbformat.read(source, as_version=4)
@@ -37,7 +37,7 @@ def test_the_example_adds_a_claim_that_is_not_the_posts(tmp_path):
 
     options = dict(word.split("=", 1) for word in shlex.split(blocks["sh"])[2:])
     command = ["section", options["N"], "--set", options["SET"], "--jobs", "1", "--out", "out"]
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "tools"), "SKM_PROJECT": str(tmp_path)}
     subprocess.run(
         [sys.executable, "-m", "skm", *command], cwd=tmp_path, env=environment, check=True
     )

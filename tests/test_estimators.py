@@ -18,7 +18,7 @@ import skm
 from skm import SKMClassifier, SKMRegressor
 from skm._backend import keras
 from skm.datasets.images import load_digits
-from skm.study.rivals.twins import LinearTwin, SoftmaxTwin
+from skm_study.rivals.twins import LinearTwin, SoftmaxTwin
 
 X, Y = skm.make_ring(400, 4, random_state=0)
 X_TEST, Y_TEST = skm.make_ring(600, 4, random_state=1)

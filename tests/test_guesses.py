@@ -1,42 +1,69 @@
 """The ring sections' shared settings reach the data, the models and the rules."""
 
+import ast
 import inspect
-from dataclasses import fields
+import symtable
 
 import numpy as np
 import pytest
 
 import skm
 from skm.head import KERNELS
-from skm.study import claims, curves, intervals, parameters, sources
-from skm.study.guesses import DEFAULTS, Guesses
-from skm.study.seeds import Draw
+from skm_study import claims, curves, intervals, parameters, sources
+from skm_study.guesses import DEFAULTS, Guesses
+
+each_section = pytest.mark.parametrize(
+    "source", [each for each in sources.all_sources() if each.number <= "17"], ids=lambda s: s.name
+)
+
+
+def code_cells(source):
+    """All but the parameters."""
+    cells = [cell for cell in source.cells if cell["cell_type"] == "code"]
+    return ["".join(cell["source"]) for cell in cells[1:]]
 
 
 def test_the_defaults_are_those_of_the_librarys_own_models():
-    assert DEFAULTS.skm(0).get_params() == skm.post_skm(0).get_params()
-    assert DEFAULTS.network(0).get_params() == skm.post_network(0).get_params()
-    ring = inspect.signature(skm.make_ring).parameters
-    assert all(ring[n].default == getattr(DEFAULTS, n) for n in ("n_features", "inner", "outer"))
+    ring = {name: x.default for name, x in inspect.signature(skm.make_ring).parameters.items()}
+    library = ring | skm.post_skm().get_params()
+    library |= {"n_train": ring["n_samples"], "train_batch_size": library["batch_size"]}
+    assert vars(DEFAULTS).items() <= library.items()
     assert parameters.known()["kernel"]["choices"] == list(KERNELS)
 
 
-@pytest.mark.parametrize("number", ["02", "07", "08", "09", "17"])
-def test_a_section_that_trains_an_skm_has_every_guess(number):
-    assert {field.name for field in fields(Guesses)} <= set(sources.find(number).defaults)
+@each_section
+def test_sections_that_share_a_guess_give_it_one_value(source):
+    assert Guesses.of(source.defaults) == DEFAULTS
+    if "n_features" in source.defaults:
+        assert source.defaults.get("n_test", 4000) == 4000
+    if "skm.post_skm(" in "".join(code_cells(source)):
+        assert set(vars(DEFAULTS)) <= set(source.defaults)
 
 
-def test_each_setting_reaches_the_model_and_the_data():
-    model = {"width": 7, "embedding_dim": 2, "dropout": 0.0, "learning_rate": 0.5, "epochs": 3}
-    model |= {"gamma": 3, "epsilon": 0.0, "kernel": "laplace"}
-    ring = {"n_features": 20, "inner": 0.5, "outer": 1.0}
-    guesses = Guesses.of(model | ring | {"train_batch_size": 9})
-    assert (model | {"batch_size": 9}).items() <= guesses.skm(0).get_params().items()
-    X, y, _, _ = Draw(0, 0, guesses).ring(20_000, 100)
-    radius = np.hypot(X[:, 0], X[:, 1])
-    assert X.shape[1] == 20
-    np.testing.assert_array_equal(y, (radius > 0.5) & (radius < 1))
-    assert guesses.chance == pytest.approx(1 - y.mean(), abs=0.01)
+@each_section
+def test_a_notebook_uses_each_parameter_and_never_sets_one_again(source):
+    code = "\n".join(code_cells(source))
+    names = symtable.symtable(code, source.name, "exec").get_symbols()
+    assert {name.get_name() for name in names if name.is_assigned()}.isdisjoint(source.defaults)
+    read = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
+    if source.number != sources.YOUR_TABLE:  # whose reader takes them all at once
+        assert set(source.defaults) - read <= {"seed", "n_seeds"}
+
+
+def test_the_main_experiment_runs_by_itself_and_follows_a_changed_value(tmp_path, monkeypatch):
+    monkeypatch.setenv("SKM_OUT", str(tmp_path))
+    monkeypatch.setenv("SKM_JOBS", "1")
+    source = sources.find("07")
+    imports, experiment, *_ = code_cells(source)
+    namespace = source.defaults | {"__name__": "__main__"}
+    exec(imports, namespace)
+    namespace |= {"n_seeds": 2, "n_train": 100, "epochs": 2, "n_features": 3, "gamma": 10.0}
+    exec(experiment, namespace)
+    X, y = skm.make_ring(100, 3, random_state=[1, 0])
+    model = skm.post_skm(1).set_params(epochs=2, gamma=10.0).fit(X, y)
+    scores = namespace["scores"].set_index(["seed", "model", "activation"]).accuracy
+    assert len(scores) == 8
+    assert scores[1, "SKM", "elu"] == model.score(*skm.make_ring(4000, 3, random_state=[1, 1]))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +71,7 @@ def test_each_setting_reaches_the_model_and_the_data():
     [
         ("svm-lost-in-noise", {"n_features": 20}, "rule", "on 2 columns − on 20 > 0.15"),
         ("svm-lost-in-noise", {"n_features": 2}, "reason", "n_features=2 leaves nothing to test"),
-        ("nn-prefers-high-rate", {"learning_rate": 0.03}, "rule", "at 0.003 after a long run > 0"),
+        ("svc-prefers-narrow", {"embedding_dim": 2}, "rule", "at 2 dimensions − at 16 > 0"),
         # A ring that holds 17.7% of the points leaves that much room above chance, and not 40.1%.
         ("no-loo-fails", {"inner": 1.0, "outer": 1.3}, "rule", "> 0.022"),
     ],

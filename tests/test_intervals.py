@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from skm.study import StudyError, claims, curves, intervals, prose
-from skm.study.intervals import Estimate
-from skm.study.seeds import Draw
+from skm_study import StudyError, claims, curves, intervals, prose, seeds
+from skm_study.intervals import Estimate
 
 VALUES = np.random.default_rng(0).lognormal(size=30)
 
@@ -73,7 +72,8 @@ def test_a_failed_run_is_not_dropped():
     [
         ("skm-more-accurate", -0.005, 0.004, "no difference"),
         ("skm-more-accurate", -0.001, 0.0051, "inconclusive"),
-        ("skm-more-accurate", 0.001, 0.004, "supported"),
+        ("skm-more-accurate", 0.001, 0.004, "no difference"),
+        ("skm-more-accurate", 0.001, 0.006, "supported"),
         ("skm-learns-sooner", -0.001, 0.001, "inconclusive"),  # epochs, not accuracy
     ],
 )
@@ -140,14 +140,36 @@ def test_reading_curves():
     assert curves.median_seed(pd.Series([0.9, 0.1, 0.5])) == 2
 
 
-def test_draws_share_nothing():
-    draws = [Draw(base, index) for base in range(5) for index in range(30)]
-    firsts = [part[0, 0] for draw in draws for part in draw.ring(1, 1)[::2]]
-    assert len(set(firsts)) == 300
-    assert len({draw.weights for draw in draws}) == 150
+def test_base_seeds_share_no_seed():
+    bases = [0, 1, 2, 399_999, 2**32 - 2]
+    found = [seed for base in bases for seed in seeds.derived(base, range(10_000))]
+    assert len(set(found)) == len(found)
+    assert max(found) < 2**32
 
 
 def test_numbers_and_tables_read_well():
     found = [claims.number(x) for x in (0.012345, -1234.5, 1e-9, 2.5e7, -0.0, None)]
     assert found == ["0.0123", "−1,234", "1e−9", "2.5e7", "0", "undefined"]
     assert prose.table(["a"], [["x|y"]]) == "| a |\n| --- |\n| x\\|y |"
+
+
+def test_a_lead_counts_the_runs_that_learned_and_compares_those():
+    found = intervals.lead([0.9, 0.95, 0.9, 0.6], [0.6, 0.9, 0.91, 0.6], 0.8)
+    assert found.value == pytest.approx(0.34 / 4)
+    assert found.learned == {"first": 3, "second": 2, "both": 2, "lead": 0.02}
+
+
+@pytest.mark.parametrize(
+    ("name", "differences", "outcome", "reason"),
+    [
+        ("skm-more-accurate", [-0.002] * 60 + [0.3] * 40, "inconclusive", "differ in sign"),
+        ("skm-more-accurate", [0.002] * 60 + [-0.3] * 40, "inconclusive", "differ in sign"),
+        ("skm-more-accurate", [0.001, 0.002] * 10, "no difference", "±0.005"),
+        ("skm-beats-equal-budget", [0.007, 0.008] * 10, "no difference", "±0.01"),
+        ("dropout-flattens", [-0.0002, -0.0004] * 10, "no difference", "±0.005"),
+    ],
+)
+def test_neither_a_few_seeds_nor_a_tiny_gap_make_a_model_better(name, differences, outcome, reason):
+    claim = claims.judge(name, intervals.mean(differences))
+    assert claims.outcome(claim) == outcome
+    assert reason in prose.verdict_table([claim], lambda _: "")

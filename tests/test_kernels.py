@@ -1,6 +1,8 @@
 """Every path that evaluates a kernel, held to one float64 reference."""
 
 import pickle
+import subprocess
+import sys
 
 import keras
 import numpy as np
@@ -32,17 +34,18 @@ ONE_HOT = np.eye(3)[LABELS]
 
 
 def student(squared, xp):
-    return xp.log1p(squared)
+    return 0.5 * xp.log((1 + squared) ** 2)
 
 
-@pytest.fixture(params=["gaussian", "laplace", "a third", "an edited gaussian"])
+@pytest.fixture(params=["gaussian", "laplace", "a function", "an edited gaussian"])
 def kernel(request, monkeypatch):
-    """The name to pass, and the formula that it should then follow."""
+    """The kernel to pass, and the formula that it should then follow."""
     if request.param in FORMULAS:
         return request.param, FORMULAS[request.param]
-    name = "student" if request.param == "a third" else "gaussian"
-    monkeypatch.setitem(head.KERNELS, name, student)
-    return name, FORMULAS["student"]
+    if request.param == "a function":
+        return student, FORMULAS["student"]
+    monkeypatch.setitem(head.KERNELS, "gaussian", student)
+    return "gaussian", FORMULAS["student"]
 
 
 def weights_of(formula, queries, points, gamma=GAMMA, weights=WEIGHTS):
@@ -112,12 +115,17 @@ def loss_cases(name, formula):
     """Each loss as a function of float32 points, beside its reference on float64 points."""
     labels, weights = tf.constant(LABELS, tf.int32), tf.constant(WEIGHTS, tf.float32)
     groups, values = tf.range(24), tf.constant(VALUES, tf.float32)
-    settings = {"kernel": head.KERNELS[name], "epsilon": 0.1, "prior": 1 / 3, "leave_one_out": 1}
+    settings = {
+        "kernel": head.kernel_function(name),
+        "epsilon": 0.1,
+        "prior": 1 / 3,
+        "leave_one_out": 1,
+    }
     settings["gamma"] = GAMMA
 
-    def log_loss(z, epsilon=0.0, floor=0.0):
+    def log_loss(z, epsilon=0.0):
         p = reference(weights_of(formula, None, z), ONE_HOT, epsilon, 1 / 3)
-        return np.average(-np.log(p[range(24), LABELS] + floor), weights=WEIGHTS)
+        return np.average(-np.log(p[range(24), LABELS]), weights=WEIGHTS)
 
     def log_squared_error(z):
         errors = np.square(reference(weights_of(formula, None, z), VALUES) - VALUES)
@@ -127,10 +135,6 @@ def loss_cases(name, formula):
         (lambda z: skm_loss(z, labels, weights, settings), lambda z: log_loss(z, 0.1)),
         (
             lambda z: losses.class_loss(z, (labels, groups), weights, settings),
-            lambda z: log_loss(z, floor=losses.PROBABILITY_FLOOR),
-        ),
-        (
-            lambda z: losses.unbounded_class_loss(z, (labels, groups), weights, settings),
             log_loss,
         ),
         (
@@ -211,6 +215,46 @@ def test_an_unknown_kernel_is_named_with_the_choices(use, name):
         use(name)
 
 
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda squared, xp: xp.exp(-squared), "rises from 0"),
+        (lambda squared, xp: -squared, "rises from 0"),
+        (lambda squared: squared, r"a function of \(squared, xp\)"),
+        (lambda squared, xp: squared / squared.max(), "only arithmetic"),
+        (lambda squared, xp: xp.where(squared > 1, 1, squared), "it uses greater"),
+    ],
+)
+def test_a_function_that_is_no_kernel_is_refused(function, message):
+    with pytest.raises(ValueError, match=message):
+        skm.post_skm(kernel=function).fit(POINTS, LABELS)
+    with pytest.raises(ValueError, match=message):
+        pickle.dumps(skm.SKMClassifier(kernel=function))
+
+
+def test_a_model_whose_kernel_is_a_lambda_opens_in_a_new_process(tmp_path):
+    own, X = {"kernel": lambda squared, xp: xp.log1p(squared / 2)}, POINTS - 20
+    models = [
+        skm.post_skm(0, **own).set_params(epochs=2).fit(X, LABELS),
+        skm.SKMClassifier("linear", steps=5, **own).fit(X, LABELS),
+    ]
+    machine = skm.SKMModel(keras.layers.Dense(2), skm.SKMHead(n_classes=3, **own))
+    machine.compile(loss="sparse_categorical_crossentropy")
+    machine.fit(X, LABELS, verbose=0)
+    machine.save(tmp_path / "model.keras")
+    expected = [*(model.predict_proba(X) for model in models), machine(X).numpy()]
+    (tmp_path / "models.pickle").write_bytes(pickle.dumps((models, X, expected)))
+    code = """
+import pathlib, pickle, numpy as np
+from skm import SKMModel
+import keras
+models, X, expected = pickle.loads(pathlib.Path("models.pickle").read_bytes())
+found = [*(model.predict_proba(X) for model in models), keras.saving.load_model("model.keras")(X)]
+np.testing.assert_allclose(found, expected, atol=1e-6)
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
 @pytest.mark.parametrize("gpus", [["a GPU"], []], ids=["seen", "unseen"])
 def test_a_gpus_rounded_products_reach_no_result(gpus, monkeypatch):
     """We emulate TF32. With the GPU hidden from the library, the same checks must fail."""
@@ -232,4 +276,4 @@ def test_a_gpus_rounded_products_reach_no_result(gpus, monkeypatch):
         np.abs(skm.SKMHead(epsilon=0)([points, VALUES]) - expected).max(),
         *(abs(loss(points) - exact(POINTS)) for loss, exact in loss_cases("gaussian", formula)[1:]),
     ]
-    assert [float(error) < 1e-5 for error in errors] == [bool(gpus)] * 5
+    assert [float(error) < 1e-5 for error in errors] == [bool(gpus)] * 4

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from skm.datasets import images
-from skm.study import parameters, sources
+from skm_study import parameters, sources
 
 
 def test_the_notebook_runs_on_stand_ins(tmp_path, monkeypatch):
@@ -19,6 +19,7 @@ def test_the_notebook_runs_on_stand_ins(tmp_path, monkeypatch):
 
     source = sources.find(sources.LARGE)
     namespace = source.settings(parameters.quick() | {"n_seeds": 1})
+    namespace["__name__"] = "__main__"
     for cell in nbformat.read(source.path, as_version=4).cells:
         if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", []):
             exec(cell.source, namespace)

@@ -3,6 +3,8 @@ import pytest
 import tensorflow as tf
 
 import skm
+from skm.engine.gaussian_loss import gaussian_loss
+from skm.estimators.losses import class_loss
 from skm.head import KERNELS
 from skm.post import skm_loss
 
@@ -58,3 +60,31 @@ def test_awkward_batches_stay_finite(line, labels, epsilon):
     value, gradient = loss_and_gradient(line, labels, epsilon=epsilon)
     assert np.isfinite(value)
     assert np.isfinite(gradient).all()
+
+
+@pytest.mark.parametrize("leave_one_out", [0.0, 1.0])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (0.01, 0), (1, 1000), (30, 0)])
+def test_the_fast_loss_has_the_plain_ones_value_and_gradient(leave_one_out, scale, offset):
+    rng = np.random.default_rng(0)
+    points = (offset + scale * rng.normal(size=(30, 4))).astype("f")
+    labels, weights = tf.constant(np.arange(30) % 3), rng.uniform(size=30) * (np.arange(30) < 27)
+    settings = {"gamma": 0.7, "epsilon": 1e-3, "prior": 1 / 3, "leave_one_out": leave_one_out}
+    found = []
+    for function, dtype in [(gaussian_loss, tf.float32), (skm_loss, tf.float64)]:
+        z, given = tf.constant(points, dtype), settings | {"kernel": KERNELS["gaussian"]}
+        with tf.GradientTape() as tape:
+            tape.watch(z)
+            value = function(z, labels, tf.constant(weights, dtype), given)
+        found.append(np.append(tape.gradient(value, z), value))
+    np.testing.assert_allclose(*found, atol=1e-5)
+
+
+def test_in_the_blends_loss_a_distant_partner_still_gives_a_gradient():
+    points = tf.constant([[0.0], [1.0], [20.0]])
+    targets, settings = (tf.constant([0, 1, 0]), tf.range(3)), {"kernel": KERNELS["gaussian"]}
+    with tf.GradientTape() as tape:
+        tape.watch(points)
+        value = class_loss(points, targets, tf.ones(3), settings | {"gamma": 1.0})
+    # Row 0 loses 20² − 1², and row 2 loses 20² − 19². Row 1 has no partner.
+    assert value.numpy() == pytest.approx((399 + 39) / 2)
+    assert tape.gradient(value, points).numpy().ravel() == pytest.approx([-39, 18, 21])

@@ -15,11 +15,11 @@ from pandas.testing import assert_frame_equal
 from skm.reading import read_report
 from skm.reading.files import Options
 from skm.reading.rows import read_alike
-from skm.study import folders, labels, plots, spreadsheets, your_table
-from skm.study.folders import Folder
-from skm.study.run import advice
-from skm.study.run.cli import main
-from skm.study.your_model import KeptModel
+from skm_study import folders, labels, plots, spreadsheets, your_table
+from skm_study.folders import Folder
+from skm_study.run import advice
+from skm_study.run.cli import main
+from skm_study.your_model import KeptModel
 
 RNG = np.random.default_rng(0)
 N = 120

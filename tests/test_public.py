@@ -84,13 +84,12 @@ def imports_of(path):
 @pytest.mark.parametrize(
     ("files", "forbidden"),
     [
-        ("head.py", "engine|post|model|estimators|study"),
-        ("engine/*.py", "post|baselines|model|estimators|study"),
-        ("*.py", r"study(?!\.run\.cli)"),
-        *((f"{part}/*.py", "study") for part in ("estimators", "svm", "datasets", "reading")),
+        ("head.py", r"skm\.(engine|post|model|estimators)"),
+        ("engine/*.py", r"skm\.(post|baselines|model|estimators)"),
+        ("**/*.py", r"skm_study(?!\.run\.cli)"),
     ],
 )
 def test_imports_point_one_way(files, forbidden):
     names = [name for path in PACKAGE.glob(files) for name in imports_of(path)]
     assert names
-    assert [name for name in names if re.match(rf"skm\.({forbidden})\b", name)] == []
+    assert [name for name in names if re.match(rf"{forbidden}\b", name)] == []

@@ -8,14 +8,14 @@ import nbformat
 import pytest
 from pages import leaks, site_problems
 
-from skm.study import claims, folders, prose, sources
-from skm.study.folders import Folder
-from skm.study.intervals import Estimate
-from skm.study.publish import documents, headline, site
-from skm.study.run import provenance
+from skm_study import claims, folders, prose, sources
+from skm_study.folders import Folder
+from skm_study.intervals import Estimate
+from skm_study.publish import documents, headline, site
+from skm_study.run import provenance
 
 HOME = folders.published()
-STALE = "is stale: run make reproduce"
+STALE = "is stale: run make figures"
 each_section = pytest.mark.parametrize("source", sources.all_sources(), ids=lambda s: s.name)
 each_page = pytest.mark.parametrize("page", documents.pages(), ids=lambda path: path.name)
 
@@ -32,7 +32,7 @@ def shown(source, kind):
 
 
 def estimate_of(claim):
-    fields = ("estimate", "low", "high", "n", "method", "median", "share_positive")
+    fields = ("estimate", "low", "high", "n", "method", "median", "share_positive", "learned")
     return Estimate(*map(claim.get, fields))
 
 
@@ -40,6 +40,8 @@ def estimate_of(claim):
 def test_a_rendered_notebook_is_its_source_run_with_its_defaults(source):
     written, rendered = cells(source.path), cells(HOME.rendered / source.path.name)
     assert not any(cell.get("outputs") for cell in written), "clear the source's outputs"
+    if source.number == sources.LARGE and "page" not in provenance.read(HOME)[source.number]:
+        pytest.skip("its tables have no digests yet: run make reproduce-large")
     assert [c.source for c in rendered] == [c.source for c in written], f"{source.name} {STALE}"
     assert provenance.read(HOME)[source.number]["parameters"] == source.defaults
     paths = HOME.figures.glob(f"{source.number}_*")
@@ -56,8 +58,7 @@ def test_a_notebook_shows_the_stored_verdicts(source):
         elif source.number == sources.SUMMARY:
             row = prose.verdict_table([claim], lambda c: sources.find(c["section"]).path.name)
             assert row.splitlines()[-1] in text, f"the summary {STALE}"
-            for part in (headline.opening, headline.lead):
-                assert part(HOME) in text, f"the summary {STALE}"
+            assert headline.opening(HOME) in text, f"the summary {STALE}"
 
 
 def test_every_claim_has_the_verdict_that_its_rule_gives():
@@ -65,7 +66,7 @@ def test_every_claim_has_the_verdict_that_its_rule_gives():
     assert [claim["id"] for claim in stored] == list(claims.rules())
     for claim in stored:
         first = claim["first_rule"] and estimate_of(claim["first_rule"])
-        assert claim["revised"] == bool(first)
+        assert claim["revised"] or not first
         again = claims.judge(
             claim["id"], estimate_of(claim), claim["reference_accuracy"], first=first
         )

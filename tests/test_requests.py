@@ -8,10 +8,10 @@ from unittest import mock
 import pytest
 from test_runner import write_notebook
 
-from skm.study import folders, parameters, sources
-from skm.study.run import commands
-from skm.study.run.cli import main
-from skm.study.run.plan import make_plan
+from skm_study import folders, parameters, sources
+from skm_study.run import commands
+from skm_study.run.cli import main
+from skm_study.run.plan import make_plan
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,10 @@ from skm.study.run.plan import make_plan
         (["section", "5", "--set", "epochs=2.5"], "but got 2.5"),
         (["section", "5", "--set", "epochs=True"], "but got True"),
         (["section", "5", "--set", "epochs"], "Expected name=value"),
+        (["section", "5", "--set", "widths={[1]}"], "but got '{[1]}'"),
+        (["verify", "--set", "epochs=5"], "`verify` keeps to the settings"),
+        (["figures", "--seed", "5"], "`figures` keeps to the settings"),
+        (["figures", "--out", "nowhere"], "nowhere holds no run"),
         (["section", "8", "--set", "kernel=cauchy"], "one of 'gaussian', 'laplace'"),
         (["section", "8", "--set", "inner=2"], "inner must be less than outer"),
         (["section", "8", "--set", "inner=1.49"], "each class needs at least 5%"),
@@ -46,7 +50,7 @@ def test_a_bad_request_is_refused(argv, message, capsys):
 
 def test_a_refusal_imports_nothing_slow():
     code = (
-        "import sys, skm; from skm.study.run.cli import main; main(['section', '99']); "
+        "import sys, skm; from skm_study.run.cli import main; main(['section', '99']); "
         "print(sorted({'numpy', 'tensorflow'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
@@ -77,6 +81,7 @@ def test_nothing_is_split_inside_quotes(text):
         ("other-seeds", "skm other-seeds 1 2 3"),
         ("other-seeds SEEDS=4", "skm other-seeds 4"),
         ("other-seeds SEEDS=4 N=07,17", 'skm other-seeds --only="$N" 4'),
+        ("figures N=07 REFACTORED=1", 'skm figures --only="$N" --refactored'),
         ("reproduce RESUME=1", "skm reproduce --resume"),
         ("reproduce RESUME=0", "skm reproduce"),
     ],
@@ -166,6 +171,26 @@ def test_the_large_section_must_be_named(plans, capsys, request_, numbers, folde
     assert [source.number for source, _ in plan.steps] == numbers.split()
     assert folders.shown(plan.out.root) == folder
     assert ("Section 15 is left out" in capsys.readouterr().out) == (numbers == "00 03 04")
+
+
+def test_a_copy_of_a_notebook_is_refused_by_name(plans, tmp_path, capsys):
+    write_notebook(tmp_path / "notebooks" / "03_small-Copy1.ipynb", "")
+    assert main(["reproduce", "--only", "03"]) == 1
+    assert "03_small.ipynb and 03_small-Copy1.ipynb are both" in capsys.readouterr().err
+    assert plans == []
+
+
+def test_a_draft_may_have_its_own_parameters_and_its_faults_stop_no_other(plans, tmp_path, capsys):
+    draft = tmp_path / "notebooks" / "18_mine.ipynb"
+    write_notebook(draft, "")
+    draft.write_text(draft.read_text().replace("jitter", "noise"))
+    assert main(["section", "18", "--set", "noise=1"]) == 0
+    assert plans[0].steps[0][1]["noise"] == 1
+    assert main(["section", "18", "--set", "noise=much"]) == 1
+    draft.write_text(draft.read_text().replace("0.1", "n_seeds / 2"))
+    assert main(["section", "03"]) == 0
+    assert main(["section", "18"]) == 1
+    assert "18_mine.ipynb: each parameter must be" in capsys.readouterr().err
 
 
 def test_a_project_may_lack_the_large_section(plans, tmp_path, capsys):

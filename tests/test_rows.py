@@ -57,9 +57,7 @@ def test_rows_that_must_repeat_still_predict_each_other():
 
 
 @pytest.mark.parametrize("kernel", KERNELS.values(), ids=list(KERNELS))
-@pytest.mark.parametrize(
-    "loss", [losses.class_loss, losses.unbounded_class_loss, losses.regression_loss]
-)
+@pytest.mark.parametrize("loss", [losses.class_loss, losses.regression_loss])
 def test_rows_with_no_neighbour_have_no_gradient(loss, kernel):
     def gradient(groups, weights):
         points = tf.constant(X[:4], tf.float32)

@@ -14,10 +14,13 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 SOUND = """
-from skm.study import intervals, plots
-from skm.study.section import Section
+from skm_study import intervals, plots
+from skm_study.section import Section
 section = Section("03", globals())
-rows = section.sweep(lambda draw: {"x": draw.rng("x").uniform(0, 0.1)}, "values")
+def values(seed):
+    import random
+    return [{"x": random.Random(seed).uniform(0, jitter)}]
+rows = section.sweep(values)
 figure, ax = plots.panels(height=1)
 plots.seed_dots(ax, rows[["x"]])
 section.figure(figure, "dots", "Dots.")
@@ -108,17 +111,16 @@ def finish(process, status=0):
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("runner"))
     (project.root / "figures").mkdir()
-    (project.root / "figures" / "03_no_longer_made.png").touch()
     (project.root / "figures" / "90_half.png").write_text("whole")
     project.run("reproduce", "--only", "03", "--jobs", "2")
     return project
 
 
-def test_outputs_are_published_and_stale_figures_removed(project):
+def test_outputs_are_published(project):
     outputs = project.outputs()
     assert set(outputs) == {
         *("03_dots.png", "03_dots_narrow.png", "03_values.csv", "03_sound.ipynb", "90_half.png"),
-        *("claims.json", "provenance.json"),
+        *("03_digests.json", "claims.json", "provenance.json"),
     }
     record = json.loads(outputs["provenance.json"])["sections"]["03"]
     assert record["parameters"] == {"seed": 0, "n_seeds": 12, "jitter": 0.1}
@@ -128,7 +130,7 @@ def test_outputs_are_published_and_stale_figures_removed(project):
 def test_verify_finds_the_same_bytes_with_another_number_of_workers(project):
     output = project.run("verify", "--only", "03", "--jobs", "1")
     assert "1 identical, 0 consistent, 0 changed" in output
-    assert "4 of 4 files are byte-identical" in output
+    assert "5 of 5 files are byte-identical" in output
 
 
 def test_verify_fails_on_a_doctored_result(project):

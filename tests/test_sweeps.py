@@ -1,16 +1,37 @@
-"""Sweeps on this machine, and the estimate of the time that they have left."""
+"""Sweeps, the digests of their experiments, and `compare`."""
 
+import linecache
 import os
 import time
 
+import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.neighbors import KNeighborsClassifier
 
-from skm.study import seeds
-from skm.study.run import progress, workers
-from skm.study.section import Section
-from skm.study.seeds import Draw
+import skm
+import skm_study
+from skm_study import StudyError, digests, folders, seeds
+from skm_study.fits import fit_once
+from skm_study.run import progress, workers
+from skm_study.section import Section
 
-DRAWS = [Draw(0, index) for index in range(4)]
+CELL = """
+import skm
+from skm_study import curves
+
+sizes = {"rows": 10, "scale": lambda x: 2 * x}
+unused = 1
+
+class Model:
+    depth = 3
+
+def helper(seed):
+    return skm.make_ring(sizes["rows"], random_state=seed), Model()
+
+def experiment(seed, repeats=2):
+    return [helper(seed) for _ in range(repeats)]
+"""
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -19,51 +40,118 @@ def no_workers_afterwards():
     workers.keep(0)
 
 
-@pytest.fixture
-def on_both(tmp_path, monkeypatch):
-    """Wraps an experiment so that the caller's first seed waits until a worker has taken one."""
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("SKM_JOBS", "2")
-    caller, sign = os.getpid(), tmp_path / "a worker has begun"
-
-    def on_both(experiment):
-        def wrapped(draw):
-            if os.getpid() != caller:
-                sign.touch()
-            while not sign.exists():
-                time.sleep(0.01)
-            return experiment(draw)
-
-        return wrapped
-
-    return on_both
-
-
-def test_the_caller_starts_at_one_end_and_a_worker_that_stays_at_the_other(on_both):
-    where = on_both(lambda draw: (draw.index, os.getpid()))
-    first, last = seeds.repeat_each([where, where], DRAWS)
-    assert [index for index, _ in first + last] == [0, 1, 2, 3] * 2
-    assert first[0][1] == os.getpid() != last[0][1]
-    assert workers._worker(0).submit(os.getpid).result() == last[0][1]
-
-
-def test_a_workers_error_comes_back(on_both):
-    with pytest.raises(ZeroDivisionError):
-        seeds.repeat_each([on_both(lambda _: 1), on_both(lambda _: 1 / 0)], DRAWS)
-
-
-def test_several_experiments_share_one_table(tmp_path, monkeypatch):
-    monkeypatch.setenv("SKM_JOBS", "1")
     monkeypatch.setenv("SKM_OUT", str(tmp_path))
-    experiments = [
-        lambda draw: ({"a": draw.index}, [{"x": 1}, {"x": 2}]),
-        lambda draw: ({"b": 7}, [{"x": 3}]) if draw.index == 1 else None,
+
+
+def test_a_worker_keeps_to_one_experiment_and_results_come_in_order():
+    def where(seed):
+        time.sleep(0.05)
+        return seed, os.getpid()
+
+    first, second = seeds.repeat([where, where], range(4))
+    assert [seed for seed, _ in first + second] == [0, 1, 2, 3] * 2
+    assert first[0][1] != second[0][1]
+
+
+def test_a_workers_error_comes_back():
+    with pytest.raises(ZeroDivisionError):
+        seeds.repeat([lambda _: 1, lambda _: 1 / 0], range(4))
+
+
+def test_a_sweep_gives_one_rounded_table_and_reads_its_parameters_when_it_runs(tmp_path):
+    def thirds(seed, name):
+        return [{"given": seed, "x": 1 / 3}]
+
+    namespace = {"n_seeds": 1}
+    section = Section("03", namespace)
+    namespace |= {"seed": 2, "n_seeds": 2, "n_features": 3}
+    rows = section.sweep(thirds, name=["NA", "b", "b"])
+    assert rows.to_numpy().tolist() == [
+        [run, name, 20_000 + run, 0.333333] for run in (0, 1) for name in ("NA", "b")
     ]
-    Section("03", {"n_seeds": 2}).sweep(experiments, "wide", "long")
-    stored = {path.stem: path.read_text().split() for path in tmp_path.glob("results/*")}
-    assert stored == {
-        "03_wide": ["seed,a,b", "0,0,", "1,1,7"],
-        "03_long": ["seed,x", "0,1", "0,2", "1,1", "1,2", "1,3"],
-    }
+    assert (tmp_path / "results" / "03_thirds.csv").read_text().startswith("seed,name,given,x\n")
+    assert section.guesses.n_features == 3
+    assert namespace == {"seed": 2, "n_seeds": 2, "n_features": 3}
+    with pytest.raises(TypeError, match="a list of dicts"):
+        section.sweep(lambda seed: {"x": 1})
+
+
+def test_a_name_that_papermill_set_and_the_notebook_lacks_is_refused():
+    with pytest.raises(StudyError, match=r"no parameter n_trian\. Did you mean n_train"):
+        Section("03", {"In": ["", "seed = 0", "# Parameters\nseed = 1\nn_trian = 50\n"]})
+
+
+def digest_of(code):
+    file, namespace, reading = f"cell-{hash(code)}", {"__name__": "__main__"}, digests.Reading()
+    linecache.cache[file] = len(code), None, code.splitlines(keepends=True), file
+    exec(compile(code, file, "exec"), namespace)
+    return reading.plain(namespace["experiment"]), digests.files_of(reading.modules)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matters"),
+    [
+        ('"rows": 10', '"rows": 11', True),
+        ("2 * x", "3 * x", True),
+        ("depth = 3", "depth = 4", True),
+        ("random_state=seed", "random_state=0", True),
+        ("repeats=2", "repeats=3", True),
+        ("unused = 1", "unused = 2", False),
+        ("def helper(seed):", "\n\ndef helper(\n  seed: int,\n):  # why\n    'What.'", False),
+    ],
+)
+def test_a_digest_follows_what_an_experiment_reads_and_nothing_else(old, new, matters):
+    assert old in CELL
+    assert (digest_of(CELL) != digest_of(CELL.replace(old, new))) == matters
+    assert digest_of(CELL)[1] == {folders.PACKAGE / "ring.py"}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "matters"),
+    [
+        ("engine/trainer.py", "0.9, 0.999", "0.8, 0.999", True),
+        ("engine/trainer.py", "The one trainer", "Our trainer", False),
+        ("estimators/losses.py", "1e-4", "1e-3", False),
+    ],
+)
+def test_the_librarys_digest_follows_imports(tmp_path, monkeypatch, file, old, new, matters):
+    before = digests.of_library(["skm.post_skm"])
+    for path in folders.PACKAGE.rglob("*.py"):
+        name, text = path.relative_to(folders.PACKAGE), path.read_text(encoding="utf-8")
+        assert old in text or name.as_posix() != file
+        folders.write_text(tmp_path / name, text.replace(old, new) if name.match(file) else text)
+    monkeypatch.setitem(folders.PACKAGES, "skm", tmp_path)
+    assert (digests.of_library(["skm.post_skm"]) != before) == matters
+
+
+def test_a_fit_is_made_once_for_the_same_model_and_rows(tmp_path, monkeypatch):
+    monkeypatch.setenv("SKM_FITS", str(tmp_path / "fits"))
+    X, y = skm.make_ring(50, 2, random_state=0)
+    for k, labels in [(1, y), (1, y.copy()), (3, y), (1, 1 - y)]:
+        expected = KNeighborsClassifier(k).fit(X, labels).predict(X)
+        np.testing.assert_array_equal(
+            fit_once(KNeighborsClassifier(k), X, labels).predict(X), expected
+        )
+    assert len(list((tmp_path / "fits").iterdir())) == 3
+
+
+def test_compare_scores_each_model_on_each_seeds_data():
+    def make_data(random_state):
+        X, y = skm.make_ring(300, 2, random_state=random_state)
+        return X[:200], y[:200], X[200:], y[200:]
+
+    models = {"Near": lambda _: KNeighborsClassifier(), "Guess": lambda _: DummyClassifier()}
+    scores = skm_study.compare(models, make_data, n_seeds=3, seed=1)
+    X, y, X_test, y_test = make_data(10_002)
+    assert list(scores) == ["Near", "Guess"]
+    assert scores.Near[2] == KNeighborsClassifier().fit(X, y).score(X_test, y_test)
+    with pytest.raises(ValueError, match="a function of random_state"):
+        skm_study.compare({"Near": KNeighborsClassifier()}, make_data)
+    with pytest.raises(ValueError, match="X, y, X_test, y_test"):
+        skm_study.compare(models, lambda _: (X, X_test, y, y_test))
 
 
 def test_the_time_left_follows_the_last_runs_costs():

@@ -11,8 +11,8 @@ from skm.baselines import TunedSVC, gamma_grid
 from skm.datasets import tables
 from skm.datasets.tables import Problem, load_table
 from skm.engine.svm_search import C_GRID
-from skm.study.rivals import contest
-from skm.study.rivals.tuned_svr import TunedSVR
+from skm_study.rivals import contest
+from skm_study.rivals.tuned_svr import TunedSVR
 
 
 def rng():
@@ -51,9 +51,9 @@ def test_every_model_learns_from_text_and_gaps(task):
     X.loc[239, "colour"] = "new"
     table = Problem(X, amount if task == "regression" else amount > 0.5, task)
     entry, test = contest.Entry(table.take(np.arange(160)), 0), table.take(np.arange(160, 240))
-    guess = contest.score(entry.constant(), test, table)[0]["error"]
+    guess = contest.score(entry.constant(), test, table)["error"]
     for name, fit in contest.models_for(table).items():
-        assert contest.score(fit(entry), test, table)[0]["error"] < 0.5 * guess, name
+        assert contest.score(fit(entry), test, table)["error"] < 0.5 * guess, name
 
 
 def test_the_rivals_take_an_empty_column_and_more_columns_than_rows():
@@ -66,9 +66,10 @@ def test_the_rivals_take_an_empty_column_and_more_columns_than_rows():
 def test_a_label_that_a_model_never_saw_counts_as_wrong():
     table = Problem(pd.DataFrame({"x": range(4)}), pd.Series(list("aaab")), "classification")
     model = contest.Entry(table.take([0, 1]), 0).constant()
-    scores, bands = contest.score(model, table.take([2, 3]), table)
-    assert scores == pytest.approx({"error": 0.5, "log_loss": -np.log(1e-7) / 2})
-    assert bands.right.tolist() == [1, 0]
+    scores = contest.score(model, table.take([2, 3]), table)
+    assert scores == pytest.approx(
+        {"error": 0.5, "log_loss": -np.log(1e-7) / 2, "calibration": 0.5}
+    )
 
 
 @pytest.mark.parametrize(
@@ -94,8 +95,9 @@ def test_coverage_counts_the_targets_inside_and_compares_the_width():
         return Problem(pd.DataFrame({"x": y}), pd.Series(y), "regression")
 
     train, test = problem(np.arange(41.0)), problem([0.0, 1.0, 2.5, 7.0, 9.9])
-    found = contest.coverage(Fixed(), train, test, [0.5, 0.9])
-    np.testing.assert_allclose(found, [[0.5, 0.4, 0.25], [0.9, 0.6, 0.25]])
+    found = contest.coverage(Fixed(), train, test)
+    expected = {"held_50": 0.4, "width_50": 0.25, "held_90": 0.6, "width_90": 0.25}
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("name", "is_default"), [("nursery", True), ("soybean", False)])

@@ -1,49 +1,90 @@
-from dataclasses import dataclass
-
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import skm
 from skm.engine.batches import NO_ROW, shuffled_batches
-from skm.engine.network import network_for
+from skm.engine.dense import DenseNetwork
+from skm.engine.network import KerasNetwork, unflatten, weights_of
 from skm.engine.trainer import train
 from skm.head import KERNELS
-from skm.post import skm_loss
+from skm.post import Architecture, skm_loss
 
 X, Y = skm.make_ring(50, 3, random_state=0)
 ROWS = (X.astype("f"), Y.astype("i"), np.ones(50, "f"))
 SETTINGS = {"learning_rate": 0.01, "gamma": 1, "epsilon": 1e-3, "prior": 0.5, "leave_one_out": 1}
 
 
-@dataclass(frozen=True)
-class Normalised:
+def normalised():
     """An encoder unlike the post's, with weights that are not trained by gradient."""
+    dense = keras.layers.Dense(2, "tanh", kernel_initializer=keras.initializers.GlorotUniform(0))
+    return keras.Sequential([keras.Input((3,)), keras.layers.BatchNormalization(), dense])
 
-    def build(self):
-        dense = keras.layers.Dense(2, "tanh")
-        return keras.Sequential([keras.Input((3,)), keras.layers.BatchNormalization(), dense])
+
+NETWORK = KerasNetwork(normalised(), (3,))
 
 
 def run(batches):
-    network = network_for(Normalised())
-    start = network.initial_weights(np.random.default_rng(0))
-    return train(
-        network, skm_loss, start, ROWS, batches, SETTINGS | {"kernel": KERNELS["gaussian"]}
-    )
+    settings = SETTINGS | {"kernel": KERNELS["gaussian"]}
+    return train(NETWORK, skm_loss, weights_of(NETWORK.template), ROWS, batches, settings)
 
 
 def test_takes_the_same_steps_as_keras_fit():
     found = run(np.tile(np.arange(50, dtype="i").reshape(5, 10), (4, 1, 1)))[-1]
-
-    network = network_for(Normalised())
-    encoder = network.to_keras(network.initial_weights(np.random.default_rng(0)))
-    model = skm.SKMModel(encoder, skm.SKMHead(prior=0.5))
+    model = skm.SKMModel(normalised(), skm.SKMHead(prior=0.5))
     model.compile(keras.optimizers.Adam(0.01), "binary_crossentropy")
     model.fit(X, Y, batch_size=10, epochs=4, shuffle=False, verbose=0)
-    ours = network.to_keras(found)
-    for mine, theirs in zip(ours.get_weights(), encoder.get_weights(), strict=True):
-        np.testing.assert_allclose(mine, theirs, atol=1e-4)
+    expected = weights_of(model.encoder)
+    np.testing.assert_allclose(found.trainable, expected.trainable, atol=1e-4)
+    np.testing.assert_allclose(found.state, expected.state, atol=1e-4)
+
+
+def test_the_posts_skm_takes_the_same_steps_as_keras_fit():
+    ours = skm.post_skm(0).set_params(dropout=0.0, epochs=80)
+    start = skm.post_skm(0).set_params(dropout=0.0, epochs=1, learning_rate=1e-30).fit(X, Y)
+    model = skm.SKMModel(start.to_keras(), skm.SKMHead(prior=0.5))
+    model.compile(keras.optimizers.Adam(0.01), "binary_crossentropy")
+    model.fit(X, Y, batch_size=50, epochs=80, verbose=0)
+    expected = model(X).numpy()
+    assert np.abs(start.predict_proba(X)[:, 1] - expected).max() > 0.3
+    np.testing.assert_allclose(ours.fit(X, Y).predict_proba(X)[:, 1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("activation", ["relu", "elu", "tanh"])
+@pytest.mark.parametrize(
+    ("is_linear", "n_outputs"), [(True, 0), (False, 0), (False, 2), (False, 3)]
+)
+def test_the_fast_layers_have_the_values_and_gradients_of_keras(activation, is_linear, n_outputs):
+    network = DenseNetwork.of(Architecture(3, 5, 2, activation, 0.0, is_linear, n_outputs))
+    weights = network.initial_weights(np.random.default_rng(0))
+    weights.trainable[:] += 0.1  # so that the biases count
+    model, tensors = network.to_keras(weights), tf.nest.map_structure(tf.constant, weights)
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(tensors.trainable)
+        ours, theirs = network.call(tensors, ROWS[0], training=True)[0], model(ROWS[0])
+    gradients = unflatten(tape.gradient(ours, tensors.trainable), network.shapes)
+    found = [ours, network.outputs(weights, X), gradients]
+    expected = [theirs, theirs, tape.gradient(theirs, model.trainable_variables)]
+    for mine, other in zip(tf.nest.flatten(found), tf.nest.flatten(expected), strict=True):
+        np.testing.assert_allclose(mine, other, atol=1e-4)
+
+
+def test_dropout_drops_its_share_afresh_in_each_step_row_and_unit():
+    network = DenseNetwork.of(Architecture(1, 20, 20, "relu", 0.2, True, 0))
+    identities = [np.ones(20), np.zeros(20), np.eye(20), np.zeros(20), np.eye(20)]
+    weights = network.initial_weights(np.random.default_rng(0))
+    weights.trainable[:] = np.concatenate([part.ravel() for part in identities])
+    weights, masks = tf.nest.map_structure(tf.constant, weights), []
+    for _ in range(100):
+        mask, state = network.call(weights, tf.ones((50, 1)), training=True)
+        weights = weights._replace(state=state)
+        masks.append(mask)
+    assert np.unique(masks).tolist() == [0, 1.25]
+    for axis in range(3):
+        along = np.moveaxis(np.array(masks), axis, 0).reshape(np.shape(masks)[axis], -1)
+        np.testing.assert_allclose(along.mean(axis=1), 1, atol=0.07)
+        assert np.abs(np.corrcoef(along) - np.eye(len(along))).max() < 0.15
 
 
 @pytest.mark.parametrize("n_stages", [2, 3, 300], ids=["long stages", "uneven", "many stages"])

@@ -7,8 +7,8 @@ import zipfile
 
 from pages import leaks, site_problems
 
-from skm.study import claims, folders, sources
-from skm.study.folders import Folder
+from skm_study import claims, folders, sources
+from skm_study.folders import Folder
 
 
 def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):

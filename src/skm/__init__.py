@@ -58,7 +58,7 @@ _HOMES = {
     "read_table": "reading",
     "squared_distances": "distance",
 }
-_KERAS_CLASSES = ("head", "model", "engine.dropout")
+_KERAS_CLASSES = ("head", "model", "_compat.dropout")
 
 # TensorFlow reads these as it starts, and worker processes inherit them.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")  # warnings and errors still show

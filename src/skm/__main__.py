@@ -1,3 +1,3 @@
-from skm.study.run.cli import main
+from skm_study.run.cli import main
 
 raise SystemExit(main())

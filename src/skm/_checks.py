@@ -1,6 +1,6 @@
 """Checks of arguments. Each error names the argument and the value at fault."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
-Seed = int | np.random.Generator | np.random.RandomState | None
+Seed = int | Sequence[int] | np.random.Generator | np.random.RandomState | None
 
 
 def check_positive(name: str, value: object, *, or_zero: bool = False) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skm import _formula
 from skm._checks import Array
 from skm._compat.formats import MIGRATIONS
 
@@ -59,7 +60,10 @@ class Versioned:
         return state
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._to_plain() | {"format": FORMAT}
+        state = self._to_plain() | {"format": FORMAT}
+        if "kernel" in state:
+            state["kernel"] = _formula.to_plain(state["kernel"])
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
@@ -71,6 +75,8 @@ class Versioned:
         for version, migrate in MIGRATIONS.items():
             if version >= saved:
                 state = migrate(state)
+        if "kernel" in state:
+            state["kernel"] = _formula.from_plain(state["kernel"])
         self.__dict__.update(self._from_plain(state))
 
     def __copy__(self) -> Self:

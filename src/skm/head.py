@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skm import _checks
+from skm import _checks, _formula
 from skm._backend import keras, tf
 from skm.distance import precise_matmul, squared_distances
 
@@ -26,7 +26,7 @@ Kernel = Callable[[Any, ModuleType], Any]
 Shape = tuple[int | None, ...]
 
 # A kernel is K(a, b) = exp(−γ·d). Each entry gives its d from ‖a − b‖², and must rise from 0.
-# `xp` is NumPy or tf.math. All training and all prediction read this one table.
+# `xp` is NumPy or tf.math. Wherever a name from this table goes, so does a function like these.
 KERNELS: dict[str, Kernel] = {
     "gaussian": lambda squared, xp: squared,
     "laplace": lambda squared, xp: xp.sqrt(squared),
@@ -136,7 +136,8 @@ class SKMHead(keras.layers.Layer):
             mean of the targets. With `n_classes` it is scaled to sum to 1.
         n_classes: If given, the targets are the labels 0 to n_classes − 1, and the output is
             class probabilities.
-        kernel: "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖).
+        kernel: "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖). Or a function
+            `(squared, xp)` that gives the d of exp(−γ·d) from ‖a − b‖², as those in `KERNELS` do.
         **kwargs: The arguments of any Keras layer, such as `name`.
     """
 
@@ -146,7 +147,7 @@ class SKMHead(keras.layers.Layer):
         epsilon: float = 1e-3,
         prior: ArrayLike | None = None,
         n_classes: int | None = None,
-        kernel: str = "gaussian",
+        kernel: str | Kernel = "gaussian",
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -155,7 +156,8 @@ class SKMHead(keras.layers.Layer):
         self.epsilon = _checks.check_positive("epsilon", epsilon, or_zero=True)
         self.prior = None if prior is None else _checks.check_finite("prior", prior).tolist()
         self.n_classes = None if n_classes is None else _checks.check_count("n_classes", n_classes)
-        self.kernel = _checks.check_choice("kernel", kernel, KERNELS)
+        kernel_function(kernel)
+        self.kernel = kernel
 
     def call(self, inputs: Sequence[tf.Tensor], sample_weight: tf.Tensor = None) -> tf.Tensor:
         """The average at each query. All pairs of a query and a row are in memory at once.
@@ -177,7 +179,7 @@ class SKMHead(keras.layers.Layer):
         leave_one_out = len(points) == 1
         left_out = tf.range(tf.shape(rows)[0]) if leave_one_out else None
         prior = tf.cast(dummy_value(self.prior, support, leave_one_out), dtype)
-        kernel = KERNELS[self.kernel]
+        kernel = kernel_function(self.kernel)
         result = average(queries, support, kernel, self.gamma, self.epsilon, prior, left_out)
         return result[:, 0] if self.n_classes is None and targets.shape.rank == 1 else result
 
@@ -202,8 +204,14 @@ class SKMHead(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, for Keras to save."""
-        names = ("gamma", "epsilon", "prior", "n_classes", "kernel")
-        return super().get_config() | {name: getattr(self, name) for name in names}
+        config = {name: getattr(self, name) for name in ("gamma", "epsilon", "prior", "n_classes")}
+        return super().get_config() | config | {"kernel": _formula.to_plain(self.kernel)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> SKMHead:
+        """The layer that `config` describes."""
+        kernel = keras.saving.deserialize_keras_object(config.get("kernel", "gaussian"))
+        return cls(**config | {"kernel": _formula.from_plain(kernel)})
 
     def _check(self, inputs: Sequence[tf.Tensor], sample_weight: tf.Tensor | None) -> None:
         self.compute_output_shape(keras.tree.map_structure(lambda x: tuple(x.shape), inputs))
@@ -251,14 +259,13 @@ def dummy_value(prior: ArrayLike | None, support: Support, leave_one_out: bool) 
     return tf.where(total > 0, means, tf.constant(fallback, means.dtype))
 
 
-def kernel_named(name: str) -> Kernel:
-    return KERNELS[_checks.check_choice("kernel", name, KERNELS)]
+def kernel_function(kernel: str | Kernel) -> Kernel:
+    if callable(kernel):
+        return _formula.formula_of(kernel)
+    return KERNELS[_checks.check_choice("kernel", kernel, KERNELS)]
 
 
 def is_gaussian(kernel: Kernel) -> bool:
-    """Whether the entry hands back its argument untouched, which allows shortcuts.
-
-    Going by the name would let those shortcuts ignore an edit to the entry.
-    """
+    """Whether the function hands back its argument untouched, which allows shortcuts."""
     squared = np.ones(1)
     return kernel(squared, np) is squared

@@ -19,12 +19,12 @@ from skm import head
 from skm._backend import keras, tf
 from skm._checks import Array, Seed, check_count, check_positive
 from skm.engine.averages import kernel_average, leave_one_out_average
-from skm.engine.dropout import PhiloxDropout
 from skm.engine.estimator import NetworkClassifier, NetworkEstimator
+from skm.engine.gaussian_loss import LEAST_EPSILON, gaussian_loss
 from skm.engine.trainer import Loss, Settings, weighted_mean
 
 
-def post_skm(random_state: Seed = None, *, kernel: str = "gaussian") -> PostSKM:
+def post_skm(random_state: Seed = None, *, kernel: str | head.Kernel = "gaussian") -> PostSKM:
     """The post's smooth kernel machine, as an unfitted scikit-learn classifier.
 
     Change its other settings, which `skm.post.PostSKM` lists, with `set_params`.
@@ -32,6 +32,7 @@ def post_skm(random_state: Seed = None, *, kernel: str = "gaussian") -> PostSKM:
     Args:
         random_state: The seed of the initial weights, the batches and the dropout.
         kernel: "gaussian" is exp(−γ‖a − b‖²), as in the post, and "laplace" is exp(−γ‖a − b‖).
+            Or a function, as in `SKMHead`.
     """
     return PostSKM(random_state=random_state, kernel=kernel)
 
@@ -49,7 +50,7 @@ def post_network(random_state: Seed = None) -> PostNetwork:
 
 @dataclass(frozen=True)
 class Architecture:
-    """Dense, dropout, dense, embedding. Equal architectures share their compiled code."""
+    """Dense, dropout, dense, embedding. `engine/dense.py` runs these layers fast."""
 
     n_features: int
     width: int
@@ -66,7 +67,7 @@ class Architecture:
             [
                 keras.Input((self.n_features,), dtype="float32"),
                 _dense(self.width, self.activation),
-                PhiloxDropout(self.dropout, seed=0, dtype="float32"),
+                keras.layers.Dropout(self.dropout, seed=0, dtype="float32"),
                 _dense(self.width, self.activation),
                 _dense(self.embedding_dim, last_activation, bias=not self.linear_embedding),
             ]
@@ -90,23 +91,16 @@ def _dense(units: int, activation: str | None, *, bias: bool = True) -> keras.La
 def skm_loss(
     embeddings: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor, settings: Settings
 ) -> tf.Tensor:
-    """The cross-entropy of predicting each row of a batch from the other rows."""
-    batch = head.Support(embeddings, None, weights, None)  # kernel weights need no targets
-    # Settings come as tensors of floats, so that changing one compiles nothing.
-    left_out = tf.where(settings["leave_one_out"] > 0, tf.range(tf.shape(labels)[0]), -1)
-    logs = head.log_weights(embeddings, batch, settings["kernel"], settings["gamma"], left_out)
-    return cross_entropy_of_average(logs, labels, weights, settings)
-
-
-def cross_entropy_of_average(
-    logs: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor, settings: Settings
-) -> tf.Tensor:
-    """The mean of −log p(yⱼ), where p is the head's average with the log weights in row j.
+    """The mean of −log p(yⱼ), where p is the head's average over the other rows of the batch.
 
     p is the weight on the right class ÷ all the weight, so both sums stay in log space. Nothing
     is clipped, and at ε = 0 even a distant row has a gradient. A row that has no neighbour of
     its class then has p = 0, and is skipped.
     """
+    batch = head.Support(embeddings, None, weights, None)  # kernel weights need no targets
+    # Settings come as tensors of floats, so that changing one compiles nothing.
+    left_out = tf.where(settings["leave_one_out"] > 0, tf.range(tf.shape(labels)[0]), -1)
+    logs = head.log_weights(embeddings, batch, settings["kernel"], settings["gamma"], left_out)
     same_class = tf.where(labels[:, None] == labels, logs, tf.cast(head.LOG_ZERO, logs.dtype))
     right = _log_total(same_class, settings["epsilon"] * settings["prior"])
     losses = _log_total(logs, settings["epsilon"]) - right
@@ -200,17 +194,20 @@ class PostSKM(NetworkClassifier, PostSettings):
     activation: str = "elu"
     gamma: float = 1.0
     epsilon: float = 1e-3
-    kernel: str = "gaussian"
+    kernel: str | head.Kernel = "gaussian"
     leave_one_out: bool = True
 
     def _architecture(self) -> Architecture:
         return self._layers(linear_embedding=True, n_outputs=0)
 
     def _loss(self) -> tuple[Loss, Settings]:
-        return skm_loss, {
-            "kernel": head.kernel_named(self.kernel),
+        kernel = head.kernel_function(self.kernel)
+        epsilon = check_positive("epsilon", self.epsilon, or_zero=True)
+        has_dummy = epsilon > LEAST_EPSILON * max(1, self.rows_.weights.max())
+        return gaussian_loss if head.is_gaussian(kernel) and has_dummy else skm_loss, {
+            "kernel": kernel,
             "gamma": check_positive("gamma", self.gamma),
-            "epsilon": check_positive("epsilon", self.epsilon, or_zero=True),
+            "epsilon": epsilon,
             "prior": 1 / len(self.classes_),
             "leave_one_out": bool(self.leave_one_out),
         }

@@ -24,7 +24,7 @@ def make_ring(
         inner, outer: The radii of the ring.
         rotate: Turn the points by a random rotation, so that no column is irrelevant by itself.
             Each call draws its own: make training and test rows in one call, and split them.
-        random_state: A seed or a NumPy generator.
+        random_state: A seed, a list of seeds, or a NumPy generator.
 
     Returns:
         X of shape (n_samples, n_features), and y of shape (n_samples,).

@@ -1,4 +1,4 @@
-"""Module paths that saved files, programs or notebooks name, and where their contents are now."""
+"""Module paths that saved files name, and where their contents are now."""
 
 import sys
 from importlib import import_module
@@ -6,16 +6,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
-    "averages": ["engine.averages"],
-    "batches": ["engine.batches", "study.coverage"],
-    "datasets.ring": ["ring"],
-    "layers": ["head", "engine.dropout"],
-    "metrics": ["engine.metrics"],
-    "tuned_svm": ["baselines", "engine.svm_search", "study.rivals.tuned_svr"],
-    **{f"study.{name}": [f"study.rivals.{name}"] for name in ("contest", "twins")},
-    "study.findings": ["study.publish.findings", "study.publish.headline"],
-    **{f"study.{name}": [f"study.publish.{name}"] for name in ("documents", "site")},
-    **{f"study.{name}": [f"study.run.{name}"] for name in ("cli", "comparison", "provenance")},
+    "layers": ["head", "_compat.dropout"],
+    "engine.dropout": ["_compat.dropout"],
+    "tuned_svm": ["baselines", "engine.svm_search"],
 }
 
 

@@ -13,7 +13,7 @@ from skm._checks import Array, Seed
 from skm.distance import as_points
 from skm.engine import tiles
 from skm.engine.batches import stratified_sample
-from skm.head import Support
+from skm.head import Kernel, Support
 
 Values: TypeAlias = ArrayLike | tf.Tensor
 
@@ -23,7 +23,7 @@ def kernel_average(
     support: Values,
     targets: Values,
     *,
-    kernel: str = "gaussian",
+    kernel: str | Kernel = "gaussian",
     gamma: float = 1.0,
     epsilon: float = 1e-3,
     prior: ArrayLike | None = None,
@@ -38,7 +38,8 @@ def kernel_average(
         queries: z, of shape (queries, columns).
         support: zᵢ, of shape (rows, columns).
         targets: yᵢ, of shape (rows,) or (rows, channels).
-        kernel: K. "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖).
+        kernel: K. "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖). Or a function,
+            as in `SKMHead`.
         gamma: γ. The larger it is, the narrower the kernel.
         epsilon: ε, the weight of the dummy observation. It may be 0.
         prior: v, the dummy's value: a number, or one per channel. By default the weighted
@@ -60,7 +61,7 @@ def leave_one_out_average(
     support: Values,
     targets: Values,
     *,
-    kernel: str = "gaussian",
+    kernel: str | Kernel = "gaussian",
     gamma: float = 1.0,
     epsilon: float = 1e-3,
     prior: ArrayLike | None = None,
@@ -92,7 +93,7 @@ def bootstrap_average(
     n_draws: int = 1,
     stratified: bool = False,
     random_state: Seed = None,
-    kernel: str = "gaussian",
+    kernel: str | Kernel = "gaussian",
     gamma: float = 1.0,
     epsilon: float = 1e-3,
     prior: ArrayLike | None = None,
@@ -140,13 +141,13 @@ def _average(
     targets: Values,
     sample_weight: ArrayLike | None,
     n_classes: int | None,
-    kernel_name: str,
+    given_kernel: str | Kernel,
     gamma: float,
     epsilon: float,
     prior: ArrayLike | None,
     leave_out: bool = False,
 ) -> Array | tf.Tensor:
-    kernel = head.kernel_named(kernel_name)
+    kernel = head.kernel_function(given_kernel)
     gamma = _checks.check_positive("gamma", gamma)
     epsilon = _checks.check_positive("epsilon", epsilon, or_zero=True)
     in_graph = not tf.executing_eagerly()

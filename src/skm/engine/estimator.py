@@ -1,4 +1,4 @@
-"""scikit-learn's methods around the compiled trainer, for any architecture and loss."""
+"""scikit-learn's methods around the compiled trainer, for the post's layers and any loss."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ from skm._checks import Array, Seed, check_count, check_positive, check_weights
 from skm._fitted import Versioned, all_or_nothing, labelled_rows, query_rows
 from skm.engine import metrics
 from skm.engine.batches import shuffled_batches
-from skm.engine.network import Weights, network_for
+from skm.engine.dense import DenseNetwork
+from skm.engine.network import Weights
 from skm.engine.trainer import Loss, Settings, train
 from skm.head import Support
 
@@ -64,8 +65,7 @@ class NetworkEstimator(
         loss, settings = self._loss()
 
         weight_rng, batch_rng = self._generators()
-        network = network_for(self.architecture_)
-        start = network.initial_weights(weight_rng)
+        network, start = self._network, self._initial_weights(weight_rng)
         batches = shuffled_batches(len(inputs), batch_size, epochs, batch_rng)
         stages = batches if self.keep_epochs else batches.reshape(1, -1, batch_size)
         settings = {**settings, "learning_rate": rate}
@@ -88,7 +88,7 @@ class NetworkEstimator(
     def to_keras(self) -> keras.Model:
         """A copy of the trained network as a Keras model. An SKM's is its encoder, with no head."""
         check_is_fitted(self)
-        return network_for(self.architecture_).to_keras(self.weights_)
+        return self._network.to_keras(self.weights_)
 
     @abstractmethod
     def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array, int | None]:
@@ -105,13 +105,20 @@ class NetworkEstimator(
         seed = np.random.default_rng(self.random_state).integers(2**63)
         return np.random.default_rng(seed).spawn(2)
 
+    @property
+    def _network(self) -> DenseNetwork:
+        return DenseNetwork.of(self.architecture_)
+
+    def _initial_weights(self, rng: np.random.Generator) -> Weights:
+        return self._network.initial_weights(rng)
+
     def _with_weights(self, weights: Weights) -> Self:
         self.weights_ = weights
         self.training_outputs_ = self._outputs(self.rows_.points)
         return self
 
     def _outputs(self, inputs: Array) -> Any:
-        outputs = network_for(self.architecture_).outputs(self.weights_, inputs)
+        outputs = self._network.outputs(self.weights_, inputs)
         if not all(np.isfinite(part).all() for part in tf.nest.flatten(outputs)):
             raise FloatingPointError(
                 f"the network's outputs overflowed. Scale the inputs, which reach "
@@ -240,5 +247,5 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return inputs, labels.astype(np.int32), len(self.classes_)
 
     def _staged_outputs(self, inputs: Array, epochs: list[int]) -> Iterator[Any]:
-        kept, network = self._kept_epochs(), network_for(self.architecture_)
-        return network.staged_outputs([kept[epoch - 1] for epoch in epochs], inputs)
+        kept = self._kept_epochs()
+        return (self._network.outputs(kept[epoch - 1], inputs) for epoch in epochs)

@@ -1,9 +1,7 @@
 """A network as a pure function of its weights, so that many fits can share one trace."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
-from functools import cache, cached_property
-from operator import itemgetter
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -12,8 +10,6 @@ from skm._backend import check_not_forked, keras, tf
 from skm._checks import Array
 
 ROWS_PER_CALL = 8192
-STAGES_PER_CALL = 25
-SEEDS = 2**31 - 2
 
 
 class Weights(NamedTuple):
@@ -26,11 +22,6 @@ class Trainable(Hashable, Protocol):
 
     def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
         """The outputs and the new state, as tensors."""
-
-
-class Architecture(Hashable, Protocol):
-    def build(self) -> keras.Model:
-        """A new model. `Network` draws its weights and the seeds of its dropout."""
 
 
 class KerasNetwork:
@@ -65,66 +56,6 @@ class KerasNetwork:
         return tf.nest.map_structure(lambda *parts: np.concatenate(parts), *blocks)
 
 
-class Network(KerasNetwork):
-    """A network that can be built anew from its architecture, and given new initial weights."""
-
-    def __init__(self, architecture: Architecture) -> None:
-        self.architecture = architecture
-        template = architecture.build()
-        super().__init__(template, template.input_shape[1:])
-
-    def initial_weights(self, rng: np.random.Generator) -> Weights:
-        """Glorot's uniform kernels, and new seeds for dropout. No model is built, which is slow."""
-        drawn = {}
-        for layer in _layers(self.template):
-            if isinstance(layer, keras.layers.Dense):
-                glorot = keras.initializers.GlorotUniform(int(rng.integers(SEEDS)))
-                drawn[id(layer.kernel)] = glorot(layer.kernel.shape)
-            elif hasattr(layer, "seed_generator"):
-                state = layer.seed_generator.state
-                drawn[id(state)] = np.array([rng.integers(SEEDS), 0], state.dtype)
-            elif isinstance(layer, keras.layers.Dropout):  # at a rate of 0, to stay paired
-                rng.integers(SEEDS)
-        kinds = self.template.trainable_variables, self.template.non_trainable_variables
-        trainable, state = ([np.asarray(drawn.get(id(v), v.value)) for v in kind] for kind in kinds)
-        return Weights(flatten(trainable), state)
-
-    def staged_outputs(self, stages: Sequence[Weights], X: Array) -> Iterator[Any]:
-        """`outputs` for each of many weights. A call for each would cost more than its work."""
-        check_not_forked()
-        inputs = tf.constant(X, tf.float32)
-        for start in range(0, len(stages), STAGES_PER_CALL):
-            block = stages[start : start + STAGES_PER_CALL]
-            stacked = tf.nest.map_structure(lambda *parts: tf.constant(np.stack(parts)), *block)
-            outputs = tf.nest.map_structure(np.asarray, self._infer_each(stacked, inputs))
-            for index in range(len(block)):
-                yield tf.nest.map_structure(itemgetter(index), outputs)
-
-    def to_keras(self, weights: Weights) -> keras.Model:
-        model = self.architecture.build()
-        variables = model.trainable_variables + model.non_trainable_variables
-        values = unflatten(weights.trainable, self.shapes) + weights.state
-        for variable, value in zip(variables, values, strict=True):
-            variable.assign(value)
-        return model
-
-    @cached_property
-    def _infer_each(self) -> Any:
-        (one, rows), _ = self._infer.structured_input_signature
-        many = tf.nest.map_structure(lambda x: tf.TensorSpec([None, *x.shape], x.dtype), one)
-        dtypes = tf.nest.map_structure(lambda _: tf.float32, self._infer.structured_outputs)
-
-        def infer_each(stacked: Weights, inputs: tf.Tensor) -> Any:
-            return tf.map_fn(lambda w: self._infer(w, inputs), stacked, fn_output_signature=dtypes)
-
-        return tf.function(infer_each, autograph=False).get_concrete_function(many, rows)
-
-
-@cache
-def network_for(architecture: Architecture) -> Network:
-    return Network(architecture)
-
-
 def weights_of(model: keras.Model) -> Weights:
     trainable = flatten([variable.numpy() for variable in model.trainable_variables])
     return Weights(trainable, [variable.numpy() for variable in model.non_trainable_variables])
@@ -140,11 +71,6 @@ def unflatten(flat: Array | tf.Tensor, shapes: Sequence[Sequence[Any]]) -> list[
     if tf.is_tensor(flat):
         return list(map(tf.reshape, tf.split(flat, sizes), shapes))
     return list(map(np.reshape, np.split(flat, np.cumsum(sizes[:-1], dtype=int)), shapes))
-
-
-def _layers(model: keras.Model) -> Iterator[keras.Layer]:
-    for layer in model.layers:
-        yield from _layers(layer) if isinstance(layer, keras.Model) else [layer]
 
 
 def _tensors(weights: Weights) -> Weights:

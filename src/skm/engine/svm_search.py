@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from sklearn import config_context
-from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC, SVR
 from sklearn.utils import gen_batches
 
@@ -52,8 +52,9 @@ def decision_values(machine: SVC | SVR, X: Array) -> Array:
     X, vectors = np.asarray(X, np.float64), machine.support_vectors_
     if not len(vectors):
         return np.full(len(X), machine.intercept_[0])
-    parts = [
-        rbf_kernel(X[rows], vectors, gamma=machine.gamma) @ machine.dual_coef_[0]
-        for rows in gen_batches(len(X), 500)
-    ]
+    # −γ‖a − b‖² is 2γa·b − γ‖a‖² − γ‖b‖², which loses least around the vectors' centre.
+    a, b = (np.sqrt(machine.gamma) * (rows - vectors.mean(axis=0)) for rows in (X, vectors))
+    left = np.column_stack([2 * a, -np.square(a).sum(axis=1), -np.ones(len(a))])
+    right = np.vstack([b.T, np.ones(len(b)), np.square(b).sum(axis=1)])
+    parts = [np.exp(left[rows] @ right) @ machine.dual_coef_[0] for rows in gen_batches(len(X), 64)]
     return np.concatenate(parts) + machine.intercept_[0]

@@ -26,7 +26,7 @@ from skm.estimators.members import Member
 from skm.estimators.preprocessing import Preprocessor
 from skm.estimators.recipes import Recipe, recipes_for
 from skm.estimators.training import Training
-from skm.head import KERNELS, Support, kernel_named
+from skm.head import KERNELS, Kernel, Support, kernel_function
 
 CELLS_PER_CHUNK = 2**19
 ROWS_PER_CHUNK = 64, 4096  # the fewest and the most
@@ -38,7 +38,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     encoder: Any = "auto"
     _: KW_ONLY
-    kernel: str = "auto"
+    kernel: str | Kernel = "auto"
     preprocess: bool = True
     steps: int | None = None
     batch_size: int | None = None
@@ -156,7 +156,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         groups: numpy_average.Groups | None = None,
     ) -> Array:
         """From embedded queries, of shape (gammas, queries, channels)."""
-        kernel = kernel_named(member.kernel)
+        kernel = kernel_function(member.kernel)
         return numpy_average.averages(queries, member.support, kernel, gammas, groups)
 
     def _average(self, X: ArrayLike) -> Array:
@@ -225,7 +225,9 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def _changes(self) -> dict[str, Any]:
         changes: dict[str, Any] = {}
-        if check_choice("kernel", self.kernel, ("auto", *KERNELS)) != "auto":
+        if callable(self.kernel):
+            changes["kernel"] = kernel_function(self.kernel)
+        elif check_choice("kernel", self.kernel, ("auto", *KERNELS)) != "auto":
             changes["kernel"] = self.kernel
         if self.steps is not None:
             changes["steps"] = check_count("steps", self.steps)

@@ -1,8 +1,8 @@
 """The estimators' leave-one-out losses.
 
-They differ from the post's in three ways. A row sees no row of its own group. A floor bounds
-what one wrong label can cost. And distances come from a matrix product, which is much faster
-for a wide embedding, and accurate enough once the batch is centred.
+They differ from the post's in three ways. A row sees no row of its own group. There is no dummy
+observation. And distances come from a matrix product, which is much faster for a wide embedding,
+and accurate enough once the batch is centred.
 """
 
 from skm import head
@@ -12,7 +12,6 @@ from skm.engine.trainer import Settings, weighted_mean
 
 Targets = tuple[tf.Tensor, tf.Tensor]  # labels or regression targets, and groups
 
-PROBABILITY_FLOOR = 1e-3
 VARIANCE_FLOOR = 1e-4
 ROUNDING = 1e-13  # more than a product in float64 loses
 HIDDEN = -1e30  # finite, or a row with no neighbour would give NaN
@@ -21,22 +20,11 @@ HIDDEN = -1e30  # finite, or a row with no neighbour would give NaN
 def class_loss(
     embeddings: tf.Tensor, targets: Targets, weights: tf.Tensor, settings: Settings
 ) -> tf.Tensor:
-    labels, groups = targets
-    same_class = tf.cast(labels[:, None] == labels[None], tf.float32)
-    logits = _logits(embeddings, groups, weights, settings)
-    right = tf.reduce_sum(tf.nn.softmax(logits) * same_class, axis=1)
-    # A row that meets no row of its class teaches nothing, so it must not dilute the others.
-    counted = tf.where((right > 0) & _has_neighbour(logits), weights, 0.0)
-    return weighted_mean(-tf.math.log(right + PROBABILITY_FLOOR), counted)
-
-
-def unbounded_class_loss(
-    embeddings: tf.Tensor, targets: Targets, weights: tf.Tensor, settings: Settings
-) -> tf.Tensor:
-    """With no floor, for an encoder that may start with its rows very far apart."""
+    """In log space, so that even a distant partner gives a gradient."""
     labels, groups = targets
     logits = _logits(embeddings, groups, weights, settings)
     right = tf.reduce_logsumexp(tf.where(labels[:, None] == labels[None], logits, HIDDEN), axis=1)
+    # A row that meets no row of its class teaches nothing, so it must not dilute the others.
     has_partner = right > HIDDEN / 2
     losses = tf.where(has_partner, tf.reduce_logsumexp(logits, axis=1) - right, 0.0)
     return weighted_mean(losses, tf.where(has_partner, weights, 0.0))

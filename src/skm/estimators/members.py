@@ -8,7 +8,7 @@ import numpy as np
 from skm._checks import Array
 from skm.engine import numpy_average
 from skm.engine.network import Weights
-from skm.head import Support, kernel_named
+from skm.head import Kernel, Support, kernel_function
 
 
 class Member(NamedTuple):
@@ -17,7 +17,7 @@ class Member(NamedTuple):
     name: str
     encoder: Any
     weights: Weights
-    kernel: str
+    kernel: str | Kernel
     support: Support  # in this member's embedding
     gamma: float = 1.0
     share: float = 1.0
@@ -34,7 +34,7 @@ class Member(NamedTuple):
         return self._replace(support=rows._replace(points=self.embed(rows.points)))
 
     def row_weights(self, inputs: Array) -> Iterator[tuple[slice, Array, Array]]:
-        kernel = kernel_named(self.kernel)
+        kernel = kernel_function(self.kernel)
         return numpy_average.weights(self.embed(inputs), self.support, kernel, self.gamma)
 
 

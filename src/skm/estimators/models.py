@@ -34,7 +34,7 @@ class SKMClassifier(ClassifierMixin, BaseSKM):
         encoder: "auto" blends several small encoders for a table, and is a `ConvEncoder` for
             images. Otherwise names of table encoders, a `ConvEncoder`, or any Keras model.
         kernel: "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖). With "auto",
-            each encoder has the one that suits it.
+            each encoder has the one that suits it. Or a function, as in `SKMHead`.
         preprocess: Scale and encode a table's columns, and drop constant ones. With False the
             encoder gets them untouched, as a pretrained one needs, and they must be numbers.
         steps, batch_size, learning_rate: Of each encoder. By default each has its own.

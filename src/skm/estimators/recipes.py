@@ -13,6 +13,7 @@ from skm.estimators import losses
 from skm.estimators.conv_encoder import ConvEncoder
 from skm.estimators.keras_encoder import KerasEncoder
 from skm.estimators.table_encoder import TableEncoder
+from skm.head import Kernel
 
 Encoder: TypeAlias = TableEncoder | ConvEncoder | KerasEncoder
 
@@ -29,7 +30,7 @@ class Recipe:
     steps: int
     batch_size: int = 128
     warm_up: float = 0.0  # the share of the steps over which the rate rises
-    kernel: str = "gaussian"
+    kernel: str | Kernel = "gaussian"
     screening: float = 0.0  # a column's gate starts at its relevance, to this power
     class_loss: Loss = losses.class_loss
     regression_loss: Loss = losses.regression_loss
@@ -66,7 +67,7 @@ def recipes_for(encoder: Any, inputs: Array, changes: dict[str, Any]) -> dict[st
     """What an estimator's `encoder` stands for, by name, with `changes` made to each."""
     if isinstance(encoder, keras.Model):
         own = KerasEncoder(encoder, inputs.shape[1:])
-        recipes = {"keras": Recipe(own, 0.003, 0.0, 500, class_loss=losses.unbounded_class_loss)}
+        recipes = {"keras": Recipe(own, 0.003, 0.0, 500)}
     elif inputs.ndim in (3, 4) and (encoder == "auto" or isinstance(encoder, ConvEncoder)):
         conv = ConvEncoder() if encoder == "auto" else encoder
         recipes = {"conv": Recipe(conv, 0.01, 1e-4 * len(inputs), 300, 96, warm_up=0.1)}

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from skm import _formula
 from skm._backend import keras
 from skm.engine.network import Weights
 from skm.estimators import keras_encoder
@@ -48,12 +49,15 @@ def _rebuild_columns(sources: Any, scaling: Any, categories: Any, **rest: Any) -
 
 def _describe_member(member: Member) -> dict[str, Any]:
     parts = {"weights": member.weights._asdict(), "support": member.support._asdict()}
-    return member._asdict() | parts | {"encoder": _describe(member.encoder)}
+    plain = {"encoder": _describe(member.encoder), "kernel": _formula.to_plain(member.kernel)}
+    return member._asdict() | parts | plain
 
 
-def _rebuild_member(encoder: Any, weights: Any, support: Any, **rest: Any) -> Member:
-    weights, support = Weights(**weights), Support(**support)
-    return Member(encoder=_rebuild(encoder), weights=weights, support=support, **rest)
+def _rebuild_member(encoder: Any, weights: Any, support: Any, kernel: Any, **rest: Any) -> Member:
+    weights, support, kernel = Weights(**weights), Support(**support), _formula.from_plain(kernel)
+    return Member(
+        encoder=_rebuild(encoder), weights=weights, support=support, kernel=kernel, **rest
+    )
 
 
 def _describe(encoder: Any, row_shape: tuple[Any, ...] | None = None) -> Any:

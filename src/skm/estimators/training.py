@@ -15,7 +15,7 @@ from skm.estimators import blending, screening
 from skm.estimators.members import Member
 from skm.estimators.recipes import Recipe
 from skm.estimators.table_encoder import TableEncoder
-from skm.head import Support, kernel_named
+from skm.head import Support, kernel_function
 
 LAPLACE_GAMMA = 3.0  # in training; at 1, its long tail would need far larger weights
 BETA_2 = 0.99  # runs are short, so Adam must forget sooner than usual
@@ -107,7 +107,7 @@ class Training:
         )
         gamma = LAPLACE_GAMMA if recipe.kernel == "laplace" else 1.0
         settings = {
-            "kernel": kernel_named(recipe.kernel),
+            "kernel": kernel_function(recipe.kernel),
             "gamma": gamma,
             "learning_rate": recipe.learning_rate,
             "penalty": recipe.penalty / len(rows),

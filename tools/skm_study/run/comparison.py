@@ -1,0 +1,181 @@
+"""A rerun's claims beside the published ones."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import scipy  # loads scipy.special on first use, which keeps the command quick to start
+
+from skm_study import claims, prose
+from skm_study.claims import Claim
+from skm_study.intervals import FEWEST_SEEDS
+
+FALSE_ALARM_RATE = 0.01  # for a whole comparison, shared among its claims
+EXACT_FACTOR = 3  # how far the worst case of a check that fails may move with the seeds
+MEASURED = ("estimate", "low", "high", "n", "verdict")
+STATUSES = ("changed", "other settings", "too few seeds", "new", "consistent", "identical")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    published: Claim | None
+    rerun: Claim | None
+    failure: str | None
+    other_settings: bool = False
+
+    @property
+    def verdict_moved(self) -> bool:
+        return (self.published or {}).get("verdict") != (self.rerun or {}).get("verdict")
+
+    @property
+    def status(self) -> str:
+        if self.failure or not self.rerun:
+            return "changed"
+        if not self.published:
+            return "new"
+        if all(self.published[field] == self.rerun[field] for field in MEASURED):
+            return "identical"
+        if _too_few_seeds(self.rerun):
+            return "too few seeds"
+        if self.other_settings:
+            return "other settings"
+        return "changed" if self.verdict_moved else "consistent"
+
+
+def compare(
+    published: Sequence[Claim], rerun: Sequence[Claim], other_settings: Collection[str] = ()
+) -> list[Comparison]:
+    """Every claim of the sections that were rerun, with changed ones first.
+
+    `other_settings` holds the numbers of the sections that differ in more than their seeds.
+    """
+    after = {claim["id"]: claim for claim in rerun}
+    sections = {claim["section"] for claim in rerun}
+    before = {claim["id"]: claim for claim in published if claim["section"] in sections}
+    found = []
+    for name in after | before:
+        a, b = before.get(name), after.get(name)
+        differs = b is not None and b["section"] in other_settings
+        failure = None if differs else _failure(a, b, len(after | before))
+        found.append(Comparison(name, a, b, failure, differs))
+    return sorted(found, key=lambda each: (STATUSES.index(each.status), not each.verdict_moved))
+
+
+def report(comparisons: Sequence[Comparison]) -> str:
+    """The numbers as a table, and then what became of each finding, in words."""
+
+    def cell(claim: Claim | None) -> str:
+        return f"{claims.outcome(claim)} {prose.measured(claim)}" if claim else "absent"
+
+    rows = [("", "Claim", "Published", "This run")]
+    rows += [(c.status, c.name, cell(c.published), cell(c.rerun)) for c in comparisons]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    counts = Counter(each.status for each in comparisons)
+    usual = [f"{counts[status]} {status}" for status in ("identical", "consistent", "changed")]
+    others = {
+        "other settings": "with other settings",
+        "too few seeds": "with too few seeds",
+        "new": "new",
+    }
+    totals = usual + [f"{counts[s]} {words}" for s, words in others.items() if counts[s]]
+    lines += ["", f"{', '.join(totals)}.", "", "Did the findings hold?"]
+
+    groups: dict[str, list[str]] = {}
+    for each in comparisons:
+        heading, detail = _in_words(each)
+        statement = (each.rerun or each.published or {})["statement"]
+        groups.setdefault(heading, []).append(f"  - {statement}: {detail}.")
+    for heading, items in reversed(groups.items()):  # what changed comes last, to stay in view
+        lines += [heading, *items]
+    return "\n".join(lines)
+
+
+def _in_words(each: Comparison) -> tuple[str, str]:
+    """The heading that a finding goes under, and what to say of it."""
+    a, b = each.published, each.rerun
+    if b is None:
+        return "Changed:", each.failure or ""
+    shown = claims.outcome(b)
+    verdict = f"{shown}, since {b['reason']}" if b["reason"] else shown
+    if a is None:
+        return "New, with nothing published to compare:", verdict
+    if each.status == "too few seeds":
+        also = ", and other settings" if each.other_settings else ""
+        return f"Too few seeds to say{also}. A verdict needs {FEWEST_SEEDS}:", _placed(a, b)
+    before = claims.outcome(a)
+    now = f"was {before}, and is now {verdict}" if before != shown else f"still {verdict}"
+    if each.status == "changed":
+        return "Changed:", "; ".join(filter(None, [now, each.failure]))
+    if each.verdict_moved:
+        return "Another verdict with these settings, which are not the published ones:", now
+    settings = ", with these settings too" if each.other_settings else ""
+    heading = "Open" if shown == "inconclusive" else "Held"
+    return f"{heading}{settings}:", f"{shown}, as published" if before == shown else now
+
+
+def _placed(a: Claim, b: Claim) -> str:
+    if None in (b["estimate"], a["low"], a["high"]):
+        return "there is no estimate and published interval to compare"
+    side = "inside" if a["low"] <= b["estimate"] <= a["high"] else "outside"
+    return f"the estimate is {side} the published interval"
+
+
+def _too_few_seeds(claim: Claim) -> bool:
+    return claim["method"] != "exact" and claim["n"] < FEWEST_SEEDS
+
+
+def _failure(a: Claim | None, b: Claim | None, n_claims: int) -> str | None:
+    if b is None:
+        return "this run does not have the claim"
+    if a is None or (_too_few_seeds(b) and b["n"] != a["n"]):
+        return None
+    if {a["verdict"], b["verdict"]} == {"supported", "contradicted"}:
+        return "the verdict is reversed"
+    if a["estimate"] is None or b["estimate"] is None:
+        return None if a["estimate"] == b["estimate"] else "only one run has an estimate"
+    with_interval = [claim for claim in (a, b) if None not in (claim["low"], claim["high"])]
+    if not all(claim["low"] <= claim["estimate"] <= claim["high"] for claim in with_interval):
+        return "an estimate lies outside its own interval"
+    if b["method"] == "exact":
+        return None if _same_check(a, b) else "the exact check came out otherwise"
+    if not with_interval:
+        same = a["estimate"] == b["estimate"]
+        return None if same else "the estimates differ, and no interval says that seeds explain it"
+    if _too_far_apart(_bounded(a, like=b), _bounded(b, like=a), n_claims):
+        return "the estimates differ by more than the seeds explain"
+    return None
+
+
+def _same_check(a: Claim, b: Claim) -> bool:
+    """Errors within the rule's tolerance are all rounding. Larger ones must be of one size."""
+    smaller, larger = sorted(abs(claim["estimate"]) for claim in (a, b))
+    tolerance = claims.rules().get(b["id"], {}).get("below", 0)
+    return larger <= max(tolerance, EXACT_FACTOR * smaller)
+
+
+def _bounded(claim: Claim, like: Claim) -> Claim:
+    """A claim that has no interval borrows the other run's, moved to its own estimate."""
+    if None not in (claim["low"], claim["high"]):
+        return claim
+    shift = claim["estimate"] - like["estimate"]
+    return claim | {"low": like["low"] + shift, "high": like["high"] + shift, "n": like["n"]}
+
+
+def _too_far_apart(a: Claim, b: Claim, n_claims: int) -> bool:
+    """Test the gap against the arms of the two intervals that face each other.
+
+    Each arm is widened from 95% to the Bonferroni level, and the two add as independent errors.
+    """
+    scale = math.log if a["method"] == "log t" and min(a["low"], b["low"]) > 0 else float
+
+    def arm(claim: Claim, end: str) -> float:
+        tails = [FALSE_ALARM_RATE / n_claims / 2, 0.025]
+        wide, usual = scipy.special.stdtrit(claim["n"] - 1, tails)  # quantiles of Student's t
+        return abs(scale(claim[end]) - scale(claim["estimate"])) * wide / usual
+
+    lower, upper = sorted((a, b), key=lambda claim: claim["estimate"])
+    gap = scale(upper["estimate"]) - scale(lower["estimate"])
+    return gap > math.hypot(arm(lower, "high"), arm(upper, "low"))

@@ -1,0 +1,182 @@
+"""What a notebook calls to run seeds, and to show and store what it finds."""
+
+import os
+import pickle
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import Image, display
+from matplotlib.figure import Figure
+
+from skm_study import (
+    claims,
+    colophon,
+    folders,
+    intervals,
+    narrow,
+    parameters,
+    plots,
+    prose,
+    sources,
+)
+from skm_study.folders import Folder
+from skm_study.guesses import Guesses
+from skm_study.intervals import FEWEST_SEEDS, Estimate
+from skm_study.run.threads import make_repeatable
+from skm_study.sweeps import Experiment, Sweeps
+
+
+def per_seed(rows: pd.DataFrame, columns: str, values: str) -> pd.DataFrame:
+    """A sweep's rows as a table with one row per seed, and columns in order of appearance."""
+    return rows.pivot(index="seed", columns=columns, values=values)[rows[columns].unique()]
+
+
+class Section:
+    """One notebook's run. It reads the parameters from `namespace` each time that it needs them.
+
+    Files go where the `skm` command says, or else to runs/notebook: never to the published ones.
+    They move to `destination` once it succeeds. `study` is the run that the summary reports on.
+    """
+
+    def __init__(self, number: str, namespace: Mapping[str, Any]) -> None:
+        self._source, self._namespace = sources.find(number), namespace
+        self.number = self._source.number
+        self.out = Folder(Path(os.environ.get("SKM_OUT", folders.runs() / "notebook")))
+        self.study = Folder(Path(os.environ.get("SKM_STUDY", folders.published().root)))
+        self.destination = Folder(Path(os.environ.get("SKM_DESTINATION", self.out.root)))
+        self.sweeps = Sweeps(self.number, self.out, self.destination)
+        self.judged: dict[str, claims.Claim] = {}
+        parameters.check_names(parameters.injected(namespace), self._source.defaults)
+        make_repeatable()
+        plots.use_style()
+        if changes := parameters.showable(self._source.changes(self.settings)):
+            self.say(f"> **A rerun** with `{parameters.as_text(changes)}`.")
+        if self._is_toy:
+            self.say(
+                f"> **Too small for verdicts.** With fewer than {FEWEST_SEEDS} seeds there are no "
+                "intervals, and only the exact checks are judged."
+            )
+
+    @property
+    def settings(self) -> parameters.Parameters:
+        return self._source.settings(self._namespace)
+
+    @property
+    def guesses(self) -> Guesses:
+        return Guesses.of(self.settings)
+
+    def sweep(
+        self, experiment: Experiment, runs: int | Sequence[int] | None = None, **grid: Sequence[Any]
+    ) -> pd.DataFrame:
+        """Call the experiment with each seed, and give all its rows as one table.
+
+        The table is stored as results/<section>_<experiment's name>.csv, which is what
+        `make figures` reads in place of training.
+
+        Args:
+            experiment: Takes a seed, and returns rows: a list of dicts, or a DataFrame.
+            runs: How many seeds, or which ones, counted from 0. By default `n_seeds`.
+            grid: Values for the experiment's other arguments. Each combination runs with every
+                seed, mostly on one worker, so that its model is compiled once.
+        """
+        settings = self.settings
+        runs = settings["n_seeds"] if runs is None else runs
+        chosen = range(runs) if isinstance(runs, int) else runs
+        distinct = {name: list(dict.fromkeys(values)) for name, values in grid.items()}
+        return self.sweeps.table(experiment, settings["seed"], chosen, distinct)
+
+    def figure(
+        self,
+        figure: Figure,
+        name: str,
+        alt: str,
+        *,
+        responds: tuple[str, list[str]] | None = None,
+        scrolls: bool = False,
+    ) -> None:
+        """Show a figure and store it. `alt` describes it to a reader who cannot see it.
+
+        `responds` names a drawing in the site's figures.js, and the results that it is given.
+        A figure that `scrolls` is too dense for a narrow version, and keeps its width on a phone.
+        """
+        path = self.out.figures / f"{self.number}_{name}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, metadata={"Software": None})
+        about: dict[str, object] = {"responds": responds} if responds else {}
+        if not (scrolls or self._is_toy):
+            about["narrow"] = f"{path.stem}_narrow.png"
+            narrow.save(figure, path.with_stem(f"{path.stem}_narrow"))
+        plt.close(figure)
+        display(Image(path.read_bytes(), alt=alt, metadata=about))
+
+    def keep(self, model: object) -> None:
+        """Store a fitted model in the run's folder."""
+        path = self.out.models / f"{self.number}_model.pickle"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(model))
+
+    def say(self, markdown: str) -> None:
+        display({"text/markdown": markdown, "text/plain": prose.plain(markdown)}, raw=True)
+
+    def table(
+        self, frame: pd.DataFrame | Mapping[str, Any], title: str = "", digits: int = 3
+    ) -> None:
+        """Show a table, or columns by name. `title` stands above the names of the rows."""
+
+        def cell(value: object) -> object:
+            if not isinstance(value, float):
+                return value
+            return "" if pd.isna(value) else f"{value:.{digits}f}".replace("-", "−")
+
+        shown = pd.DataFrame(frame)
+        header = [str(name) for name in (title, *shown.columns)]
+        self.say(prose.table(header, shown.map(cell).itertuples()))
+
+    def ring_table(self, accuracy: pd.DataFrame) -> None:
+        """A run either finds the ring or does not, so give that count beside the median."""
+        level = self.guesses.failed_below
+        learned = (accuracy >= level).sum().astype(str) + " of " + accuracy.count().astype(str)
+        columns = {"Median accuracy": accuracy.median(), "Mean": accuracy.mean()}
+        self.table(columns | {f"Learned the ring ({level:.2f} or more)": learned})
+
+    def lead(self, first: pd.Series, second: pd.Series) -> Estimate:
+        """The mean of first − second, for two models' accuracies on the ring in the same seeds."""
+        both = pd.concat([first, second], axis=1).dropna().to_numpy()
+        return intervals.lead(both[:, 0], both[:, 1], self.guesses.failed_below)
+
+    def judge(
+        self,
+        name: str,
+        estimate: Estimate,
+        *,
+        reference_accuracy: float | None = None,
+        data: str | None = None,
+        first: Estimate | None = None,
+    ) -> None:
+        """Give a claim its verdict. `data` names its experiment, if that is not the latest one.
+
+        For a rule that has been revised, `first` is the statistic of its first version.
+        """
+        claim = claims.judge(name, estimate, reference_accuracy, self.guesses, first)
+        file = f"{self.number}_{data}.csv" if data else self.sweeps.files[-1]
+        self.judged[name] = claim | {"data": file}
+        self.say(prose.verdict(self.judged[name]))
+
+    def finish(self) -> None:
+        """Store the verdicts, and end the page. A run that has not come this far has failed."""
+        expected = [name for name, rule in claims.rules().items() if rule["section"] == self.number]
+        if unmatched := set(expected) ^ set(self.judged):
+            raise ValueError(f"section {self.number} and claims.toml differ on {sorted(unmatched)}")
+        judged = [self.judged[name] for name in expected]
+        claims.store(self.out, self.number, judged)
+        if judged:
+            self.say(prose.verdict_table(judged, page=lambda _: ""))
+        self.say(colophon.text(self._source, self.settings, self.sweeps))
+
+    @property
+    def _is_toy(self) -> bool:
+        changes = self._source.changes(self.settings)
+        return changes.get("n_seeds", FEWEST_SEEDS) < FEWEST_SEEDS
