@@ -35,7 +35,7 @@ COLOURS = {
     "SKM blend": "#6A3D9A",
     "Linear model": "#999933",
     "Random forest": "#8C6D31",
-    "Boosted trees": "#DDAA33",
+    "Boosted trees": "#117733",
     "CatBoost": "#EE3377",
 }
 COLOURS |= {"The post's SKM": COLOURS["SKM"], "SVM": COLOURS["SVC"]}
