@@ -68,7 +68,7 @@ def test_the_page_answers_in_the_targets_units_and_explains_only_what_ran(run):
     assert found.actual.tolist() == HOUSES.price[found.line - FIRST_LINE].tolist()
     assert len(found) == N - 2
     rmse = np.sqrt(np.square(found.actual - found.prediction).groupby(found.fold).mean()).mean()
-    assert f"RMSE is {rmse:,.0f}, and its R² is" in text
+    assert f'>SKM blend</td>\n<td data-label="RMSE">{rmse:,.0f}</td>' in text
     assert all(part in text for part in (">CatBoost</td>", ">Linear model</td>", "] is 街区"))
     assert ">NCA</td>" not in text
     assert f"make predict RUN='{run.root}'" in text

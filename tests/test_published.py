@@ -58,7 +58,8 @@ def test_a_notebook_shows_the_stored_verdicts(source):
         elif source.number == sources.SUMMARY:
             row = prose.verdict_table([claim], lambda c: sources.find(c["section"]).path.name)
             assert row.splitlines()[-1] in text, f"the summary {STALE}"
-            assert headline.opening(HOME) in text, f"the summary {STALE}"
+    if source.number == sources.SUMMARY:
+        assert headline.opening(HOME) in text, f"the summary {STALE}"
 
 
 def test_every_claim_has_the_verdict_that_its_rule_gives():

@@ -100,8 +100,8 @@ def test_coverage_counts_the_targets_inside_and_compares_the_width():
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("name", "is_default"), [("nursery", True), ("soybean", False)])
-def test_catboost_leaves_its_defaults_only_for_many_classes_and_categories(name, is_default):
+@pytest.mark.parametrize(("name", "is_default"), [("australian", True), ("nursery", False)])
+def test_catboost_leaves_its_defaults_only_for_categories_with_several_classes(name, is_default):
     table = load_table(name).sample(200, np.random.default_rng(0))
     trees = contest.Entry(table, 0, 2).catboost()[-1]
     assert ("one_hot_max_size" not in trees.get_params()) == is_default

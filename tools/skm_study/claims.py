@@ -24,7 +24,6 @@ ORIGINS = {
 VERDICTS = ("supported", "contradicted", "inconclusive")
 OUTCOMES = ("supported", "contradicted", "no difference", "inconclusive")
 NEGLIGIBLE = 0.005  # in accuracy
-LEARNED = DEFAULTS.learned_above
 FIELD = re.compile(r"\{(\w+)(?::([^}]*))?\}")
 
 

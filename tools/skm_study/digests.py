@@ -11,6 +11,8 @@ import inspect
 import linecache
 import marshal
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
@@ -75,14 +77,12 @@ def of(content: object) -> str:
 
 def of_library(modules: Iterable[str]) -> str:
     """Of these modules, and of all of ours that they import."""
-    waiting, trees = files_of(modules), {}
+    waiting, code = files_of(modules), {}
     while waiting:
         path = waiting.pop()
-        trees[path] = ast.parse(path.read_text(encoding="utf-8"))
-        waiting |= files_of(_modules_named(trees[path])) - set(trees)
-    statements = [statement for tree in trees.values() for statement in tree.body]
-    code = [each for each in statements if not isinstance(each, ast.Import | ast.ImportFrom)]
-    return of(sorted(map(repr, _shape(code))))
+        code[path], named = _parsed(path.read_text(encoding="utf-8"))
+        waiting |= files_of(named) - set(code)
+    return of(sorted(chain(*code.values())))
 
 
 def files_of(modules: Iterable[str]) -> set[Path]:
@@ -96,6 +96,14 @@ def files_of(modules: Iterable[str]) -> set[Path]:
             stem = PACKAGES[package].joinpath(*parts)
             found |= {stem.with_suffix(".py"), stem / "__init__.py"}
     return {path for path in found if path.is_file()}
+
+
+@cache
+def _parsed(text: str) -> tuple[list[str], list[str]]:
+    """A module's statements, but for its imports, and the modules that it names."""
+    tree = ast.parse(text)
+    code = [each for each in tree.body if not isinstance(each, ast.Import | ast.ImportFrom)]
+    return list(map(repr, _shape(code))), list(_modules_named(tree))
 
 
 def _modules_named(tree: ast.AST) -> Iterator[str]:

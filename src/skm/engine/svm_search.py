@@ -35,16 +35,25 @@ def best_svm(kind: type, X: Array, y: Array, gammas: Sequence[float], folds: Fol
 def _score_for_each_C(
     kind: type, gram: Array, y: Array, train: Array, held_out: Array
 ) -> list[float]:
-    fit_on, score_on = gram[np.ix_(train, train)], gram[np.ix_(held_out, train)]
+    columns = gram.take(train, axis=1)
+    fit_on, score_on = columns[train], columns[held_out]
     scores: list[float] = []
     for C in C_GRID:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             machine = kind(C=C, kernel="precomputed").fit(fit_on, y[train])
-            errors = machine.predict(score_on) - y[held_out]
+            errors = _predicted(machine, score_on) - y[held_out]
         scores.append(np.mean(errors == 0) if kind is SVC else -np.mean(np.square(errors)))
         if np.abs(machine.dual_coef_).max(initial=0) < C:
             break  # the bound is not reached, so any larger C gives the same machine
     return scores + scores[-1:] * (len(C_GRID) - len(scores))
+
+
+def _predicted(machine: SVC | SVR, gram: Array) -> Array:
+    """`machine.predict(gram)`, whose checks and loop take as long as the fit."""
+    if len(machine.intercept_) > 1:
+        return machine.predict(gram)
+    values = gram[:, machine.support_] @ machine.dual_coef_[0] + machine.intercept_[0]
+    return machine.classes_[(values >= 0).astype(int)] if isinstance(machine, SVC) else values
 
 
 def decision_values(machine: SVC | SVR, X: Array) -> Array:

@@ -150,7 +150,7 @@ def other_seeds(folder: Folder) -> str:
     )
     if len(shared) < len(published):
         tried = sorted({claim["section"] for claim in shared})
-        summary += f" Only sections {prose.listed(tried)} were run."
+        summary += f" The sections that were run: {prose.listed(tried)}."
     rows = [
         (
             f"{prose.statement(claim)} (`{claim['id']}`)",

@@ -39,9 +39,6 @@ from skm_study.standings import BLEND
 
 GAMMA_FACTORS = (0.02, 0.1, 0.5, 2.0, 10.0)
 NEIGHBOUR_COUNTS = (1, 3, 5, 10, 15, 35)
-# CatBoost keeps statistics for each class and categorical column. With 665 of those, one fit of
-# 420 rows takes some hundred times as long as with one-hot columns.
-MOST_TARGET_STATISTICS = 100
 PENALTIES = np.logspace(-3, 3, 7)
 MOST_TUNING_ROWS = 1000  # in one fit of a search; this binds on tables of over 2,250 rows
 MOST_NCA_ROWS = 1500
@@ -102,8 +99,8 @@ class Entry:
     def catboost(self) -> Any:
         """With its default settings, and its own treatment of categories and missing numbers."""
         text = np.flatnonzero(self.rows.X.columns.isin(TEXT(self.rows.X)))
-        n_classes = self.rows.y.nunique() if self.rows.has_classes else 0
-        is_slow = n_classes > 2 and n_classes * len(text) > MOST_TARGET_STATISTICS
+        # It keeps statistics for each class and category, which takes 30 times as long, or more.
+        is_slow = self.rows.has_classes and self.rows.y.nunique() > 2 and len(text) > 0
         trees = self._by_task(CatBoostClassifier, CatBoostRegressor)(
             iterations=self.steps,
             cat_features=text.tolist(),
