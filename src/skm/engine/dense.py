@@ -54,7 +54,8 @@ class DenseNetwork:
         rate, depth = numbers[0], numbers[1]
 
         def dropout(x: tf.Tensor) -> tf.Tensor:
-            return x * tf.where(_uniform(key, tf.shape(x)) >= rate, 1 / (1 - rate), 0.0)
+            # XLA keeps the result of a division, and would compute a cheaper mask twice.
+            return x * (1 / tf.where(_uniform(key, tf.shape(x)) >= rate, 1 - rate, np.inf))
 
         def activation(x: tf.Tensor) -> tf.Tensor:
             if self.other_activation is None:

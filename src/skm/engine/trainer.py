@@ -75,10 +75,9 @@ def train(
     start = 0
     while len(kept) < n_stages:
         stop = min(start + per_call, (len(kept) + n_slots) * stage_length, len(steps))
-        slots = np.arange(start, stop, dtype=np.int32) // stage_length - len(kept)
-        plan = (steps[start:stop], rates[start:stop], slots)
-        padded = (tf.constant(pad_rows(part, per_call)) for part in plan)
-        arguments = (progress, data, *padded, tf.constant(stop - start), scalars)
+        ends = np.minimum((len(kept) + 1 + np.arange(n_slots)) * stage_length, stop) - start
+        plan = (tf.constant(pad_rows(part[start:stop], per_call)) for part in (steps, rates))
+        arguments = (progress, data, *plan, tf.constant(ends, tf.int32), scalars)
         run = _compiled(network, loss, n_slots, xla)
         if not xla:
             run = run.get_concrete_function(*tf.nest.map_structure(_any_size, arguments))
@@ -118,14 +117,13 @@ def _run(
     data: tuple[tf.Tensor, Any, tf.Tensor],
     batches: tf.Tensor,
     rates: tf.Tensor,
-    slots: tf.Tensor,
-    n_steps: tf.Tensor,
+    ends: tf.Tensor,
     settings: Settings,
 ) -> tuple[Progress, Weights]:
-    """Each step writes its weights to its stage's slot, where those of the last one stay."""
+    """Each slot gets the weights after as many steps as its entry in `ends`."""
 
-    def step(index: tf.Tensor, progress: Progress, snapshots: Any) -> tuple[Any, Progress, Any]:
-        rows, rate, slot = (tf.gather(plan, index) for plan in (batches, rates, slots))
+    def step(index: tf.Tensor, progress: Progress) -> tuple[Any, Progress]:
+        rows, rate = tf.gather(batches, index), tf.gather(rates, index)
         batch = tf.nest.map_structure(lambda array: tf.gather(array, tf.maximum(rows, 0)), data)
         inputs, targets, row_weights = batch
         row_weights = tf.where(rows == NO_ROW, 0.0, row_weights)
@@ -137,15 +135,21 @@ def _run(
         if "penalty" in settings:
             gradient += settings["penalty"] * progress.weights.trainable
         progress = _adam(progress, gradient, list(state), rate, settings.get("beta_2", BETA_2))
+        return index + 1, progress
+
+    def stage(slot: tf.Tensor, index: tf.Tensor, progress: Progress, snapshots: Any) -> Any:
+        end = tf.gather(ends, slot)
+        index, progress = tf.while_loop(lambda i, _: i < end, step, (index, progress))
         snapshots = tf.nest.map_structure(
             lambda snapshot, part: snapshot.write(slot, part), snapshots, progress.weights
         )
-        return index + 1, progress, snapshots
+        return slot + 1, index, progress, snapshots
 
     empty = tf.nest.map_structure(
         lambda part: tf.TensorArray(part.dtype, n_slots, element_shape=part.shape), progress.weights
     )
-    _, progress, snapshots = tf.while_loop(lambda i, *_: i < n_steps, step, (0, progress, empty))
+    start = (0, 0, progress, empty)
+    *_, progress, snapshots = tf.while_loop(lambda slot, *_: slot < n_slots, stage, start)
     return progress, tf.nest.map_structure(lambda snapshot: snapshot.stack(), snapshots)
 
 
