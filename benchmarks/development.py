@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skm.datasets import tables
-from skm.datasets.tables import Problem
+from skm_extras.datasets import tables
+from skm_extras.datasets.tables import Problem
 from skm_study import sources
 
 NAMES = tables.index().query("role == 'development'").index

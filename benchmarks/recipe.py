@@ -11,10 +11,10 @@ from development import SEEDS, folds_of
 from storing import store
 
 import skm
-from skm.datasets.tables import Problem
-from skm.estimators import blending, recipes, scaling, training
-from skm.estimators.recipes import DEFAULT_BLEND, TABLE_RECIPES, Recipe
-from skm.estimators.training import Training
+from skm_extras.blend import blending, recipes, scaling, training
+from skm_extras.blend.recipes import DEFAULT_BLEND, TABLE_RECIPES, Recipe
+from skm_extras.blend.training import Training
+from skm_extras.datasets.tables import Problem
 from skm_study import intervals, seeds, standings
 from skm_study.rivals import contest
 

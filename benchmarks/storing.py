@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skm_study import folders
+from skm_study import folders, records
 from skm_study.publish import documents
-from skm_study.run import provenance
 
 
 def store_some(name: str, row: dict[str, Any], order: Sequence[str]) -> None:
@@ -15,7 +14,7 @@ def store_some(name: str, row: dict[str, Any], order: Sequence[str]) -> None:
     """
     path = folders.published().results / "benchmarks" / f"{name}.json"
     stored = folders.read_json(path, {})
-    earlier = stored["rows"] if stored.get("hardware") == provenance.hardware() else []
+    earlier = stored["rows"] if stored.get("hardware") == records.hardware() else []
     by_title = {next(iter(each.values())): each for each in [*earlier, row]}
     store(name, [by_title[title] for title in order if title in by_title])
 
@@ -24,5 +23,5 @@ def store(name: str, rows: list[dict[str, Any]]) -> None:
     """Keep a table, and write it into the docs."""
     print(*rows, sep="\n")
     path = folders.published().results / "benchmarks" / f"{name}.json"
-    folders.write_json(path, {"hardware": provenance.hardware(), "rows": rows})
+    folders.write_json(path, {"hardware": records.hardware(), "rows": rows})
     documents.refresh()

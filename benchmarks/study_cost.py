@@ -5,7 +5,7 @@ import sys
 from measuring import duration, watched
 from storing import store_some
 
-from skm.datasets.tables import FOLDER
+from skm_extras.datasets.tables import FOLDER
 from skm_study import folders
 
 COMMANDS = {

@@ -27,7 +27,7 @@ def run(purpose: str, *command: str | Path) -> None:
 def compile_on_all_cores() -> None:
     """pip would use one core, and compile the packages' own tests. Like pip, pass over failures."""
     command = (PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j", "0", "-x", "/tests/")
-    subprocess.run([*command, ".venv/lib", "src", "tools"], cwd=ROOT, check=False)
+    subprocess.run([*command, ".venv/lib", "src", "extras", "tools"], cwd=ROOT, check=False)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 from hypothesis import settings
 
-from skm_study.run.threads import make_repeatable
+from skm_study.threads import make_repeatable
 
 make_repeatable()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

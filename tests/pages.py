@@ -22,20 +22,19 @@ def site_problems(site):
         for tag, attrs in page.tags:
             address = attrs.get("href") or attrs.get("src") or attrs.get("srcset") or ""
             file, _, anchor = address.partition("#")
-            target = site / file if file else path
+            target = site / file.partition("?")[0] if file else path
             if "//" in address:
                 problems += [f"remote asset {address}"] * (tag != "a")
             elif not target.is_file() or (anchor and f'id="{anchor}"' not in pages[target].text):
                 problems.append(f"broken link {address} in {path.name}")
             if tag == "img" and not attrs.get("alt"):
                 problems.append(f"no alt text for {address}")
-        if "<details open" in page.text.partition("<main")[2]:
+        if "<details open" in page.text.partition("<article")[2]:
             problems.append(f"unfolded code in {path.name}")
         if "$" in re.sub(r"<(pre|code)\b.*?</\1>", "", page.text, flags=re.DOTALL):
             problems.append(f"raw LaTeX in {path.name}")
-    for sheet in site.glob("assets/*.css"):
-        for address in re.findall(r"""(?:url\(|@import )["']?([^"')]+)""", sheet.read_text()):
-            problems += [f"remote asset {address}"] * (not (sheet.parent / address).is_file())
+    for sheet in site.rglob("*.css"):
+        problems += re.findall(r"""(?:url\(|@import )["']?(?:https?:)?//\S+""", sheet.read_text())
     return problems
 
 

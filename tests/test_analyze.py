@@ -6,15 +6,20 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
+from markdown_it import MarkdownIt
 from pages import Page
 
 from skm_study import folders, prose, sources, your_table
-from skm_study.publish import markup
 from skm_study.run.cli import main
 
-HOSTILE = ["<script>alert(1)</script>", "$x^$", "a|b", "[link](https://example.org)", "_*c*_"]
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "$x^$",
+    "a|b",
+    "[link](https://example.org)",
+    "_*c*_ {ref}`d`",
+]
 
 
 def write_table(path, n_rows=90):
@@ -34,14 +39,14 @@ def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path):
     command = ["make", "analyze", *options, "SET=steps=20", "JOBS=1"]
     run = subprocess.run(command, cwd=folders.published().root, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "warned" not in run.stdout, run.stdout
+    assert "warning" not in run.stderr.lower(), run.stderr
 
     page = Page(out / "site" / "index.html")
-    assert "script" not in {tag for tag, _ in page.tags}
+    assert "<script>alert" not in page.text
     assert "math" not in {tag for tag, _ in page.tags}
     assert not any("example.org" in attrs.get("href", "") for _, attrs in page.tags)
-    assert ">&lt;script&gt;alert(1)&lt;/script&gt;</td>" in page.text
-    assert ">a|b</td>" in page.text
+    assert ">&lt;script&gt;alert(1)&lt;/script&gt;</p></td>" in page.text
+    assert ">a|b</p></td>" in page.text
     assert "Constant guess" in page.text
 
     model = pickle.loads((out / "models" / "16_model.pickle").read_bytes())
@@ -100,6 +105,6 @@ def test_a_broken_row_is_named_with_the_way_past_it(tmp_path, capsys):
 
 @given(st.text("ab1_*$<>&#;|[]()`\\!~:.-= ", min_size=1).map(lambda text: f"x{text}x"))
 def test_escaped_text_is_shown_as_written(text):
-    shown = markup.markdown(prose.escaped(text)).replace("<span>$</span>", "$")
+    shown = MarkdownIt().render(prose.escaped(text)).replace("<span>$</span>", "$")
     plain = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     assert shown == f"<p>{plain}</p>\n"

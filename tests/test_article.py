@@ -8,9 +8,8 @@ import pytest
 import tensorflow as tf
 
 import skm
-from skm_study import sources
-from skm_study.publish import markup
-from skm_study.run import advice
+from skm_study import colophon, sources
+from skm_study.publish import conf
 
 
 def test_the_head_in_ten_lines_has_the_librarys_values_and_gradients():
@@ -32,16 +31,16 @@ def test_the_head_in_ten_lines_has_the_librarys_values_and_gradients():
     ("number", "changes", "command"),
     [
         ("08", {}, "make section N=08 SEED=1"),
-        ("08", {"seed": 3, "n_features": 20}, "make section N=08 SEED=4 SET=n_features=20"),
+        ("08", {"seed": 3, "n_features": 20}, "make section N=08 SET=n_features=20 SEED=4"),
         ("00", {}, "make reproduce SEED=1"),
         ("16", {"csv": "/home/a b.csv"}, "make analyze CSV='a b.csv' TARGET=target SEED=1"),
     ],
 )
 def test_a_page_gives_the_command_for_the_next_seed(number, changes, command):
     source = sources.find(number)
-    assert advice.to_rerun(source, source.settings(changes)) == command
+    assert colophon._next_seed(source, source.settings(changes)) == command
 
 
 def test_a_formula_is_cut_only_outside_brackets():
-    pieces = list(markup._terms(r"f(a + b) = \frac{c - d}{e} + g"))
+    pieces = list(conf._terms(r"f(a + b) = \frac{c - d}{e} + g"))
     assert pieces == ["f(a + b)", r"{} = \frac{c - d}{e}", "{} + g"]

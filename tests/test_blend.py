@@ -6,9 +6,8 @@ from sklearn.feature_selection import f_classif
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import skm
-from skm.engine import numpy_average
-from skm.estimators import blending, screening, table_encoder, training
 from skm.head import Support
+from skm_extras.blend import blending, numpy_average, screening, table_encoder, training
 
 X, Y = skm.make_ring(400, 4, random_state=0)
 ONES = np.ones(len(Y))

@@ -5,10 +5,11 @@ import shutil
 
 import pandas as pd
 import pytest
+from pages import site_problems
 from playwright.sync_api import sync_playwright
 
 import skm
-from skm_study import folders
+from skm_study import claims, folders
 from skm_study.folders import Folder
 from skm_study.publish import site
 
@@ -16,13 +17,11 @@ HOME = folders.published()
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
 DESK = {"viewport": {"width": 1280, "height": 800}}
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the site's tests need Chromium on the PATH")
 
-# A figure with no narrow version scrolls, and says so.
-OVERFLOWING = """() => [...document.querySelectorAll("main, main *")]
-  .filter((x) => !x.matches("svg *, math *, figure > a, figure > a *"))
-  .filter((x) => x.getBoundingClientRect().right > innerWidth
-    || (getComputedStyle(x).overflowX !== "visible" && x.scrollWidth > x.clientWidth))
+# Code, a wide table and a figure with no narrow version scroll by themselves.
+OVERFLOWING = """() => [...document.querySelectorAll("article, article *")]
+  .filter((x) => !x.matches("svg *, math *, figure > a *, pre *, .table-wrapper *"))
+  .filter((x) => x.getBoundingClientRect().right > innerWidth)
   .map((x) => x.outerHTML.slice(0, 80))"""
 LEAST_CONTRAST = """() => {
   const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3)
@@ -32,7 +31,7 @@ LEAST_CONTRAST = """() => {
     const colour = getComputedStyle(x).backgroundColor;
     return colour.startsWith("rgba") ? ground(x.parentElement) : colour;
   };
-  const written = [...document.querySelectorAll("body *")].filter((x) => x.textContent.trim());
+  const written = [...document.querySelectorAll("article *")].filter((x) => x.textContent.trim());
   return Math.min(...written.map((x) => {
     const ratio = light(getComputedStyle(x).color) / light(ground(x));
     return Math.max(ratio, 1 / ratio);
@@ -50,6 +49,8 @@ def pages(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
+    if not CHROMIUM:
+        pytest.skip("the site's tests need Chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
@@ -72,6 +73,25 @@ def visit(browser, pages):
     assert complaints == []
 
 
+def test_the_site_is_whole_and_needs_no_network(pages):
+    text = (pages / "index.html").read_text(encoding="utf-8")
+    assert site_problems(pages) == []
+    assert all(f'.html#{name}"' in text for name in claims.rules())
+
+    faults = '<script src="https://example.org/a.js"></script><a href="#nowhere">$x$</a>'
+    (pages / "faulty.html").write_text(faults, encoding="utf-8")
+    assert len(site_problems(pages)) == 3
+    (pages / "faulty.html").unlink()
+
+
+def test_search_works_from_disk(visit):
+    page = visit()
+    page.get_by_role("textbox", name="Search").fill("perceptron")
+    page.keyboard.press("Enter")
+    page.locator("ul.search a").first.click()
+    assert "perceptron" in page.locator("article").inner_text()
+
+
 def test_nothing_overflows_on_any_page(visit, pages):
     page, found = visit(), []
     for path in sorted(pages.glob("*.html")):
@@ -88,7 +108,7 @@ def test_nothing_overflows_on_any_page(visit, pages):
 
 def test_a_phone_gets_the_narrow_figures(visit):
     for screen, width in [(PHONE, 714), (DESK, 1080)]:
-        images = visit("02_regularization.html", **screen).locator("img")
+        images = visit("02_regularization.html", **screen).locator("article img")
         assert set(images.evaluate_all("(all) => all.map((x) => x.naturalWidth)")) == {width}
 
 
@@ -104,7 +124,8 @@ def test_the_first_key_skips_the_contents(visit):
     page = visit()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    assert page.evaluate("document.activeElement.tagName") == "MAIN"
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.closest('article') !== null")
 
 
 def numbers_in(figure):

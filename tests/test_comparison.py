@@ -44,35 +44,33 @@ def test_status_and_failure(published, rerun, status, failure):
     assert failure in found.failure if failure else found.failure is None
 
 
-def test_a_missing_claim_fails_and_changed_verdicts_come_first():
+def test_a_missing_claim_fails_and_the_report_counts_the_rest():
     published = [claim(0.1), claim(0.1, "nn-prefers-relu"), claim(0.1, "skm-prefers-elu")]
     found = compare(
         [*published, claim(0.5, "no-loo-fails")], [claim(0.1), claim(0.1, "skm-prefers-elu")]
     )
     assert [(each.name, bool(each.failure)) for each in found] == [
-        ("nn-prefers-relu", True),
         ("skm-more-accurate", False),
         ("skm-prefers-elu", False),
+        ("nn-prefers-relu", True),
     ]
-    assert "2 identical, 0 consistent, 1 changed" in report(found)
+    assert "2 identical and 1 changed" in report(found)
+    assert [each.name in report(found) for each in found] == [False, False, True]
 
 
 @pytest.mark.parametrize(
-    ("rerun", "other_settings", "heading", "detail"),
+    ("rerun", "other_settings", "ending"),
     [
-        (claim(0.11), [], "Held:", "supported, as published"),
-        (claim(0.3), ["07"], "Held, with these settings too:", "supported, as published"),
-        (claim(-0.1), [], "Changed:", "was supported, and is now contradicted"),
-        (claim(-0.1), ["07"], "Another verdict with these settings", "is now contradicted"),
-        (claim(0.1, noise=np.zeros(5)), [], "Too few seeds to say.", "inside the published"),
-        (claim(0.5, noise=np.zeros(5)), [], "Too few seeds to say.", "outside the published"),
+        (claim(0.11), [], "1 consistent."),
+        (claim(0.3), ["07"], "1 with other settings."),
+        (claim(-0.1), [], "This run:  contradicted, −0.1 (−0.115 to −0.0846)"),
+        (claim(-0.1), ["07"], "This run:  contradicted, −0.1 (−0.115 to −0.0846)"),
+        (claim(0.1, noise=np.zeros(5)), [], "1 lie inside the published interval."),
+        (claim(0.5, noise=np.zeros(5)), [], "0 lie inside the published interval."),
     ],
 )
-def test_the_report_ends_in_plain_words(rerun, other_settings, heading, detail):
-    *_, last_heading, line = report(compare([claim(0.1)], [rerun], other_settings)).splitlines()
-    assert last_heading.startswith(heading)
-    assert line.startswith("  - The SKM beats the network: ")
-    assert detail in line
+def test_the_report_lists_only_a_verdict_that_moved(rerun, other_settings, ending):
+    assert report(compare([claim(0.1)], [rerun], other_settings)).endswith(ending)
 
 
 def test_a_claim_that_a_user_added_is_new_and_does_not_fail():

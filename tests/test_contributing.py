@@ -9,7 +9,7 @@ import sys
 
 import nbformat
 
-from skm_study import claims, folders, sources
+from skm_study import folders, records, sources
 from skm_study.folders import Folder
 
 ROOT = folders.published().root
@@ -41,7 +41,7 @@ def test_the_example_adds_a_claim_that_is_not_the_posts(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "skm", *command], cwd=tmp_path, env=environment, check=True
     )
-    *released, added = claims.read(Folder(tmp_path / "out"))
+    *released, added = records.claims(Folder(tmp_path / "out"))
     assert [claim["origin"] for claim in released] == ["post", "post"]
     assert (added["id"], added["origin"]) == ("neighbours-lost-in-noise", "ours")
     assert added["verdict"] == "supported"

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import skm
 from skm import SKMClassifier, SKMRegressor
 from skm._backend import keras
-from skm.datasets.images import load_digits
+from skm_extras.datasets.images import load_digits
 from skm_study.rivals.twins import LinearTwin, SoftmaxTwin
 
 X, Y = skm.make_ring(400, 4, random_state=0)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from skm_study import claims, folders, prose
+from skm_study import folders, prose, records
 from skm_study.folders import Folder
 from skm_study.publish import findings, headline
 
@@ -19,7 +19,7 @@ def folder(tmp_path):
 def test_the_sentences_follow_the_verdicts(folder, outcome, words):
     is_tie = outcome == "no difference"
     verdict = {"verdict": "inconclusive" if is_tie else outcome, "negligible": is_tie}
-    folders.write_json(folder.claims, [claim | verdict for claim in claims.read(folder)])
+    folders.write_json(folder.claims, [claim | verdict for claim in records.claims(folder)])
     assert headline.opening(folder).count(f" {words} the ") == 3
     assert f"The blend {words} CatBoost" in findings.beyond(folder)
 

@@ -16,8 +16,8 @@ import pooch
 import pytest
 from PIL import Image
 
-from skm.datasets import downloads, images
-from skm.datasets.downloads import DownloadError
+from skm_extras.datasets import downloads, images
+from skm_extras.datasets.downloads import RETRIES, DownloadError
 
 RNG = np.random.default_rng(0)
 MNIST = [
@@ -63,8 +63,8 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         server.requests.append(self.path)
         content = server.files.get(self.path.removeprefix("/"))
-        if content is None:
-            self.send_error(404)
+        if content is None or (server.fault == "busy" and len(server.requests) == 1):
+            self.send_error(404 if content is None else 503)
             return
         self.send_response(200)
         if server.fault != "cut off unannounced":
@@ -72,7 +72,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if server.fault == "corrupt":
             content = content[:60] + bytes([content[60] ^ 255]) + content[61:]
-        elif server.fault:
+        elif server.fault not in (None, "busy"):
             content = content[: len(content) // 2]
         self.wfile.write(content)
         if server.fault == "stalled":
@@ -102,6 +102,7 @@ def server(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(images, "MNIST_MIRRORS", (server.url,))
     monkeypatch.setattr(images, "OMNIGLOT_MIRRORS", (server.url,))
     monkeypatch.setattr(pooch, "os_cache", lambda project: aside / project)
+    monkeypatch.setattr(downloads, "RETRIES", 0)  # pooch waits before each
     monkeypatch.delenv("SKM_DATA_DIR", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -129,7 +130,7 @@ def test_the_digits_are_mlxtends_and_each_call_gets_its_own():
 
 
 def test_loading_images_needs_no_tensorflow():
-    code = "import sys, skm.datasets.images; print('tensorflow' in sys.modules)"
+    code = "import sys, skm_extras.datasets.images; print('tensorflow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
@@ -193,9 +194,9 @@ def test_other_drawings_are_refused(server, tmp_path, members):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("cut off", "cut off"),
-        ("cut off unannounced", "what arrived is corrupt"),
-        ("corrupt", "what arrived is corrupt"),
+        ("cut off", "Connection broken"),
+        ("cut off unannounced", "checksum|zip archive"),
+        ("corrupt", "checksum|zip archive"),
     ],
 )
 def test_a_bad_transfer_leaves_nothing_and_can_be_repeated(server, tmp_path, load, fault, message):
@@ -207,10 +208,18 @@ def test_a_bad_transfer_leaves_nothing_and_can_be_repeated(server, tmp_path, loa
     load(tmp_path)
 
 
+def test_a_busy_server_is_asked_again_and_others_may_read_the_file(server, tmp_path, monkeypatch):
+    server.fault = "busy"
+    monkeypatch.setattr(downloads, "RETRIES", RETRIES)
+    images.load_mnist(tmp_path)
+    (tmp_path / "usual").touch()
+    assert (tmp_path / "mnist" / FIRST).stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
 def test_a_stalled_transfer_is_given_up(server, tmp_path, monkeypatch):
     server.fault = "stalled"
     monkeypatch.setattr(downloads, "SECONDS_OF_SILENCE", 1)
-    with pytest.raises(DownloadError, match="cut off"):
+    with pytest.raises(DownloadError, match="timed out"):
         images.load_mnist(tmp_path)
     assert contents(tmp_path) == []
 
@@ -220,7 +229,7 @@ def test_each_mirror_is_tried_and_each_failure_named(server, tmp_path, monkeypat
         deaf.bind(("127.0.0.1", 0))
         broken = (f"http://127.0.0.1:{deaf.getsockname()[1]}/", f"{server.url}moved/")
         monkeypatch.setattr(images, "MNIST_MIRRORS", broken)
-        with pytest.raises(DownloadError, match=r"(?s)no answer.*404") as raised:
+        with pytest.raises(DownloadError, match=r"(?s)refused.*404") as raised:
             images.load_mnist(tmp_path)
         assert f"put a copy at {tmp_path / 'mnist' / FIRST}" in str(raised.value)
         assert contents(tmp_path) == []
@@ -257,6 +266,6 @@ def test_a_complete_copy_is_only_read(tmp_path):
 
 def test_a_folder_that_cannot_be_written_is_named(server, tmp_path):
     (tmp_path / "a file").touch()
-    with pytest.raises(DownloadError, match="mnist cannot be written to"):
+    with pytest.raises(DownloadError, match="Not a directory"):
         images.load_mnist(tmp_path / "a file")
     assert server.requests == []

@@ -14,8 +14,8 @@ from scipy.spatial.distance import cdist
 import skm
 from skm import head
 from skm.engine import tiles
-from skm.estimators import losses
 from skm.post import skm_loss
+from skm_extras.blend import losses
 
 # K from γ and the plain distance, written apart from the library's table.
 FORMULAS = {

@@ -4,7 +4,7 @@ import nbformat
 import numpy as np
 import pandas as pd
 
-from skm.datasets import images
+from skm_extras.datasets import images
 from skm_study import parameters, sources
 
 

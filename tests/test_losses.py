@@ -4,9 +4,9 @@ import tensorflow as tf
 
 import skm
 from skm.engine.gaussian_loss import gaussian_loss
-from skm.estimators.losses import class_loss
 from skm.head import KERNELS
 from skm.post import skm_loss
+from skm_extras.blend.losses import class_loss
 
 
 def loss(points, labels, weights=None, epsilon=0.0):

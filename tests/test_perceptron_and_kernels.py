@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from skm import make_ring
-from skm.datasets.halves import GAP, flip_labels, make_halves, signed_distance
 from skm.svm import (
     DualPerceptron,
     Kernel,
@@ -15,6 +13,7 @@ from skm.svm import (
     is_positive_semidefinite,
     polynomial_features,
 )
+from skm_study.halves import GAP, flip_labels, make_halves, signed_distance
 
 A, B = np.split(np.random.default_rng(0).normal(size=(25, 3)), [20])
 

@@ -12,14 +12,13 @@ import pytest
 from pages import Page
 from pandas.testing import assert_frame_equal
 
-from skm.reading import read_report
-from skm.reading.files import Options
-from skm.reading.rows import read_alike
-from skm_study import folders, labels, plots, spreadsheets, your_table
+from skm_extras.tables import read_report, spreadsheets
+from skm_extras.tables.files import Options
+from skm_extras.tables.kept_model import KeptModel
+from skm_extras.tables.rows import read_alike
+from skm_study import advice, folders, labels, plots, your_table
 from skm_study.folders import Folder
-from skm_study.run import advice
 from skm_study.run.cli import main
-from skm_study.your_model import KeptModel
 
 RNG = np.random.default_rng(0)
 N = 120
@@ -68,10 +67,10 @@ def test_the_page_answers_in_the_targets_units_and_explains_only_what_ran(run):
     assert found.actual.tolist() == HOUSES.price[found.line - FIRST_LINE].tolist()
     assert len(found) == N - 2
     rmse = np.sqrt(np.square(found.actual - found.prediction).groupby(found.fold).mean()).mean()
-    assert f'>SKM blend</td>\n<td data-label="RMSE">{rmse:,.0f}</td>' in text
-    assert all(part in text for part in (">CatBoost</td>", ">Linear model</td>", "] is 街区"))
-    assert ">NCA</td>" not in text
-    assert f"make predict RUN='{run.root}'" in text
+    assert f">SKM blend</p></td>\n<td><p>{rmse:,.0f}</p>" in text
+    assert all(part in text for part in (">CatBoost</p>", ">Linear model</p>", "] is 街区"))
+    assert ">NCA</p>" not in text
+    assert f"make predict RUN=&#39;{run.root}&#39;" in text
     assert set(pd.read_csv(run.results / "16_columns.csv").name) == set(HOUSES.columns[1:-1])
 
 
@@ -84,7 +83,7 @@ def test_explain_points_at_the_files_own_rows(run):
 def test_a_row_alone_gets_what_it_gets_among_the_training_rows(run, predict):
     whole = predict(HOUSES)
     X = read_report(run.root.parent / "train.csv", "price").X
-    expected = KeptModel.load(run).estimator.predict(X)
+    expected = KeptModel.load(run.models).estimator.predict(X)
     np.testing.assert_allclose(whole.prediction[HOUSES.price.notna()], expected)
     # Alone, this row shows neither its date order, nor its decimal mark, nor that zip is text.
     day, month = HOUSES.sold.dt.day, HOUSES.sold.dt.month
@@ -174,9 +173,12 @@ def test_a_folder_of_the_first_release_gets_the_command_to_run_again(run, tmp_pa
     assert "not a folder that `analyze` wrote" in capsys.readouterr().err
 
 
-def test_outside_a_checkout_the_advice_names_skm(monkeypatch, tmp_path):
+def test_outside_a_checkout_the_advice_names_skm(monkeypatch):
     monkeypatch.setattr(folders, "in_checkout", lambda: False)
-    assert advice.to_predict(Folder(tmp_path)) == f"skm predict {tmp_path} new_rows.csv"
+    assert (
+        advice.command("section", n="07", out="a b", resume=1)
+        == "skm section 07 '--out=a b' --resume"
+    )
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])

@@ -19,6 +19,7 @@ from sklearn.exceptions import NotFittedError
 
 import skm
 from skm.post import PostNetwork, PostSKM
+from skm_study import sources
 
 PACKAGE = Path(skm.__file__).parent
 EXPORTS = [getattr(home, name) for home in (skm, skm.baselines, skm.svm) for name in home.__all__]
@@ -79,17 +80,31 @@ def imports_of(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
 
 
 @pytest.mark.parametrize(
     ("files", "forbidden"),
     [
-        ("head.py", r"skm\.(engine|post|model|estimators)"),
-        ("engine/*.py", r"skm\.(post|baselines|model|estimators)"),
-        ("**/*.py", r"skm_study(?!\.run\.cli)"),
+        ("src/skm/head.py", r"skm\.(engine|post|model)"),
+        ("src/skm/engine/*.py", r"skm\.(post|baselines|model)"),
+        ("src/skm/**/*.py", r"skm_extras|skm_study"),
+        ("extras/**/*.py", r"skm_study"),
+        (
+            "*/skm*/**/*.py",
+            r"(?!skm|__future__)[\w.]*\._(?!_)\w*",
+        ),  # another library's private name
     ],
 )
 def test_imports_point_one_way(files, forbidden):
-    names = [name for path in PACKAGE.glob(files) for name in imports_of(path)]
+    paths = set(PACKAGE.parents[1].glob(files)) - {PACKAGE / "__init__.py"}  # its lazy table
+    names = [name for path in paths for name in imports_of(path)]
     assert names
-    assert [name for name in names if re.match(rf"{forbidden}\b", name)] == []
+    assert [name for name in names if re.match(rf"({forbidden})\b", name)] == []
+
+
+def test_the_sections_on_the_post_and_the_lecture_use_nothing_that_we_added():
+    added = re.compile("skm_extras|SKMClassifier|SKMRegressor|ConvEncoder|read_table")
+    using = [x.number for x in sources.all_sources() if added.search(x.path.read_text("utf-8"))]
+    assert set(using) - {sources.SUMMARY} == {"12", "13", "14", "15", "16"}

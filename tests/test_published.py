@@ -6,13 +6,12 @@ import shutil
 
 import nbformat
 import pytest
-from pages import leaks, site_problems
+from pages import leaks
 
-from skm_study import claims, folders, prose, sources
+from skm_study import claims, folders, prose, records, sources
 from skm_study.folders import Folder
 from skm_study.intervals import Estimate
-from skm_study.publish import documents, headline, site
-from skm_study.run import provenance
+from skm_study.publish import documents, headline
 
 HOME = folders.published()
 STALE = "is stale: run make figures"
@@ -40,10 +39,10 @@ def estimate_of(claim):
 def test_a_rendered_notebook_is_its_source_run_with_its_defaults(source):
     written, rendered = cells(source.path), cells(HOME.rendered / source.path.name)
     assert not any(cell.get("outputs") for cell in written), "clear the source's outputs"
-    if source.number == sources.LARGE and "page" not in provenance.read(HOME)[source.number]:
+    if source.number == sources.LARGE and "page" not in records.sections(HOME)[source.number]:
         pytest.skip("its tables have no digests yet: run make reproduce-large")
     assert [c.source for c in rendered] == [c.source for c in written], f"{source.name} {STALE}"
-    assert provenance.read(HOME)[source.number]["parameters"] == source.defaults
+    assert records.sections(HOME)[source.number]["parameters"] == source.defaults
     paths = HOME.figures.glob(f"{source.number}_*")
     figures = {path.read_bytes() for path in paths if not path.stem.endswith("_narrow")}
     assert set(map(base64.b64decode, shown(source, "image/png"))) == figures
@@ -52,7 +51,7 @@ def test_a_rendered_notebook_is_its_source_run_with_its_defaults(source):
 @each_section
 def test_a_notebook_shows_the_stored_verdicts(source):
     text = "\n".join(shown(source, "text/markdown"))
-    for claim in claims.read(HOME):
+    for claim in records.claims(HOME):
         if source.number == claim["section"]:
             assert prose.verdict(claim) in text, f"{source.name} {STALE}"
         elif source.number == sources.SUMMARY:
@@ -63,7 +62,7 @@ def test_a_notebook_shows_the_stored_verdicts(source):
 
 
 def test_every_claim_has_the_verdict_that_its_rule_gives():
-    stored = claims.read(HOME)
+    stored = records.claims(HOME)
     assert [claim["id"] for claim in stored] == list(claims.rules())
     for claim in stored:
         first = claim["first_rule"] and estimate_of(claim["first_rule"])
@@ -75,10 +74,14 @@ def test_every_claim_has_the_verdict_that_its_rule_gives():
         assert (HOME.results / claim["data"]).exists()
 
 
+def test_no_output_is_a_log_or_holds_a_path():
+    assert leaks(HOME.rendered) == []
+
+
 def test_no_result_was_edited_after_its_notebook_ran():
-    for number, record in provenance.read(HOME).items():
-        assert provenance.edits(HOME, number) == [], f"section {number} {STALE}"
-        assert record["claims"] == provenance.claims_digest(HOME, number)
+    for number, record in records.sections(HOME).items():
+        assert records.edits(HOME, number) == [], f"section {number} {STALE}"
+        assert record["claims"] == records.claims_digest(HOME, number)
 
 
 @each_page
@@ -91,7 +94,7 @@ def test_a_changed_result_makes_the_readme_stale(tmp_path):
     copy = Folder(tmp_path)
     shutil.copytree(HOME.results, copy.results)
     folders.write_json(
-        copy.claims, [claim | {"verdict": "contradicted"} for claim in claims.read(HOME)]
+        copy.claims, [claim | {"verdict": "contradicted"} for claim in records.claims(HOME)]
     )
     text = (HOME.root / "README.md").read_text(encoding="utf-8")
     assert documents.refreshed(text, copy) != text
@@ -111,18 +114,3 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     text, namespace = (HOME.root / page).read_text(encoding="utf-8"), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), namespace)
     assert namespace["model"].score(namespace["X_test"], namespace["y_test"]) > 0.85
-
-
-def test_the_site_is_whole_and_needs_no_network(tmp_path):
-    copy = Folder(tmp_path)
-    shutil.copytree(HOME.rendered, copy.rendered)
-    shutil.copytree(HOME.results, copy.results)
-    front = site.build(copy)
-    text = front.read_text(encoding="utf-8")
-    assert leaks(copy.rendered) == []
-    assert site_problems(copy.site) == []
-    assert all(f'.html#{name}"' in text for name in claims.rules())
-
-    faults = '<script src="https://example.org/a.js"></script><a href="#nowhere">$x$</a>'
-    front.write_text(text + faults, encoding="utf-8")
-    assert len(site_problems(copy.site)) == 3

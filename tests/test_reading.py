@@ -8,11 +8,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pandas.testing import assert_frame_equal
 
-from skm.reading import files, read_report, read_table
+from skm_extras.tables import files, read_report, read_table
 
 CLEAN = "size,°C,city,y\n1,2.5,Köln,a\n2,-0.25,Zürich,b\n3,,Köln,a\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -456,7 +455,7 @@ def test_wrong_options_are_refused(report, options, cause):
 
 
 def test_reading_does_not_import_tensorflow():
-    code = "import sys, skm.reading; sys.exit('tensorflow' in sys.modules)"
+    code = "import sys, skm_extras.tables; sys.exit('tensorflow' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -15,11 +15,10 @@ from saved import write
 
 from skm import _fitted
 from skm._fitted import FORMAT
-from skm_study import claims
+from skm_extras import migrations
+from skm_study import folders, records
 from skm_study.folders import Folder
-from skm_study.run import provenance
 from skm_study.run.cli import main
-from skm_study.run.execution import CHATTER
 
 SAVED = Path(__file__).with_name("saved")
 PICKLES = sorted(SAVED.glob("format_*/*.pickle"))
@@ -71,7 +70,7 @@ for path in pathlib.Path().glob("format_*/*.pickle"):
     run = subprocess.run(command, cwd=SAVED, env=untold, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert {"format_1/head.keras", "format_2/model.keras"} <= set(run.stdout.split())
-    assert CHATTER.sub("", run.stderr).strip() == ""
+    assert [x for x in run.stderr.splitlines() if "oneDNN" not in x and "absl" not in x] == []
 
 
 def test_the_blends_of_the_first_format_predict_the_same():
@@ -86,7 +85,7 @@ def test_the_blends_of_the_first_format_predict_the_same():
 @pytest.mark.parametrize("name", ["post_skm", "classifier"])
 def test_an_old_model_passes_through_each_later_migration(name, monkeypatch):
     monkeypatch.setattr(_fitted, "FORMAT", FORMAT + 2)
-    monkeypatch.setitem(_fitted.MIGRATIONS, FORMAT + 1, lambda state: state | {"added": True})
+    monkeypatch.setitem(migrations.MIGRATIONS, FORMAT + 1, lambda state: state | {"added": True})
     model, _, _ = pickle.loads((SAVED / "format_1" / f"{name}.pickle").read_bytes())
     assert vars(model)["kernel"] == "gaussian"
     assert model.added
@@ -94,9 +93,13 @@ def test_an_old_model_passes_through_each_later_migration(name, monkeypatch):
 
 def test_a_released_run_folder_is_read_whole(tmp_path):
     run = Folder(shutil.copytree(SAVED / "format_1" / "run", tmp_path / "run"))
-    assert [claim["verdict"] for claim in claims.read(run)] == ["supported", "contradicted"]
-    assert [claim["core"] for claim in claims.read(run)] == [True, False]
-    assert provenance.read(run)["04"]["files"] == provenance.digests(run, "04")
+    assert [claim["verdict"] for claim in records.claims(run)] == ["supported", "contradicted"]
+    assert [claim["core"] for claim in records.claims(run)] == [True, False]
+    assert records.edits(run, "04") == []
+    old_page = '<title>A · Smooth Kernel Machines, replicated</title><link href="assets/site.css">'
+    for name, text in [("index.html", old_page), ("gone.html", old_page), ("mine.txt", "")]:
+        folders.write_text(run.site / name, text)
     assert main(["site", "--out", str(run.root)]) == 0
+    assert [(run.site / name).exists() for name in ("gone.html", "mine.txt")] == [False, True]
     assert site_problems(run.site) == []
     assert "0.908 (0.881 to 0.935)" in (run.site / "index.html").read_text(encoding="utf-8")

@@ -3,15 +3,13 @@
 import os
 import subprocess
 import sys
-from unittest import mock
 
 import pytest
-from test_runner import write_notebook
+from projects import write_notebook
 
-from skm_study import folders, parameters, sources
-from skm_study.run import commands
+from skm_study import folders, parameters
+from skm_study.run import commands, runner
 from skm_study.run.cli import main
-from skm_study.run.plan import make_plan
 
 
 @pytest.mark.parametrize(
@@ -50,17 +48,18 @@ def test_a_bad_request_is_refused(argv, message, capsys):
 
 def test_a_refusal_imports_nothing_slow():
     code = (
-        "import sys, skm; from skm_study.run.cli import main; main(['section', '99']); "
-        "print(sorted({'numpy', 'tensorflow'} & set(sys.modules)))"
+        "import sys, skm; skm.main(['section', '99']); "
+        "print(sorted({'sklearn', 'tensorflow'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
-def test_a_folder_with_other_peoples_files_is_refused(tmp_path, capsys):
-    (tmp_path / "site").mkdir()
-    (tmp_path / "site" / "mine.html").touch()
+@pytest.mark.parametrize("mine", ["site/mine.html", "results/claims.json", "figures/03_dots.png"])
+def test_a_folder_with_other_peoples_files_is_refused(tmp_path, capsys, mine):
+    folders.write_text(tmp_path / mine, "mine")
     assert main(["section", "03", "--out", str(tmp_path)]) == 1
     assert "files that no run of the study made" in capsys.readouterr().err
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [tmp_path / mine]
 
 
 def test_assignments_are_read_as_literals():
@@ -93,42 +92,6 @@ def test_make_passes_its_options_on(words, command):
     assert " ".join(recipe.split()).endswith(command)
 
 
-@pytest.mark.parametrize(
-    ("request_", "command"),
-    [
-        ("reproduce", "make reproduce RESUME=1"),
-        ("reproduce --quick --jobs 3 --resume", "make quick JOBS=3 RESUME=1"),
-        ("verify --seed 7", "make verify SEED=7 RESUME=1"),
-        ("other-seeds 1 2", "make other-seeds SEEDS='1 2' RESUME=1"),
-        ("section 03 --set jitter=2", "make section N=03 SET=jitter=2 RESUME=1"),
-        ("section 03 --quick", "skm section --resume 03 --quick"),
-    ],
-)
-def test_an_interrupted_run_prints_the_command_that_finishes_it(
-    plans, monkeypatch, capsys, request_, command
-):
-    for name in ("reproduce", "verify", "other_seeds"):
-        monkeypatch.setattr(commands, name, mock.Mock(side_effect=KeyboardInterrupt))
-    assert main(request_.split()) == 130
-    assert capsys.readouterr().err.endswith(f"To finish the run: {command}\n")
-
-
-@pytest.mark.parametrize(
-    ("options", "name"),
-    [
-        ({"seed": "7"}, "seed-7"),
-        ({"seed": "0"}, "seed-0"),
-        ({"quick": True}, "quick"),
-        ({"assignments": ["widths=[5,50]"]}, "seed-0-widths-5-50"),
-    ],
-)
-def test_any_change_goes_under_runs(options, name):
-    everything = sources.usual_sources()
-    assert make_plan(everything, may_publish=True).out == folders.published()
-    assert make_plan(everything, may_publish=True, **options).out.root == folders.runs() / name
-    assert make_plan([sources.find("7")]).out.root == folders.runs() / "07-seed-0"
-
-
 @pytest.fixture
 def plans(tmp_path, monkeypatch):
     """What would be run, in a project that has the large section."""
@@ -139,9 +102,13 @@ def plans(tmp_path, monkeypatch):
     monkeypatch.delenv("SKM_DATA_DIR", raising=False)
     monkeypatch.chdir(tmp_path)
     plans = []
-    monkeypatch.setattr(commands, "reproduce", plans.append)
-    monkeypatch.setattr(commands, "verify", plans.append)
-    monkeypatch.setattr(commands, "other_seeds", plans.extend)
+
+    def note(plan):
+        plans.append(plan)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(runner, "run", note)
+    monkeypatch.setattr(commands, "_edits", lambda *_: [])
     return plans
 
 
@@ -150,6 +117,7 @@ def plans(tmp_path, monkeypatch):
     [
         ("reproduce", "00 03 04", "."),
         ("reproduce --seed 7", "00 03 04", "runs/seed-7"),
+        ("reproduce --seed 0", "00 03 04", "runs/seed-0"),
         ("reproduce --quick", "00 03 04", "runs/quick"),
         ("verify", "00 03 04", "runs/verify"),
         ("other-seeds 1", "00 03 04", "runs/seed-1"),
@@ -166,9 +134,9 @@ def plans(tmp_path, monkeypatch):
     ],
 )
 def test_the_large_section_must_be_named(plans, capsys, request_, numbers, folder):
-    assert main(request_.split()) == 0
+    assert main(request_.split()) == 130
     (plan,) = plans
-    assert [source.number for source, _ in plan.steps] == numbers.split()
+    assert plan.numbers == numbers.split()
     assert folders.shown(plan.out.root) == folder
     assert ("Section 15 is left out" in capsys.readouterr().out) == (numbers == "00 03 04")
 
@@ -184,30 +152,22 @@ def test_a_draft_may_have_its_own_parameters_and_its_faults_stop_no_other(plans,
     draft = tmp_path / "notebooks" / "18_mine.ipynb"
     write_notebook(draft, "")
     draft.write_text(draft.read_text().replace("jitter", "noise"))
-    assert main(["section", "18", "--set", "noise=1"]) == 0
-    assert plans[0].steps[0][1]["noise"] == 1
+    assert main(["section", "18", "--set", "noise=1"]) == 130
+    assert [settings["noise"] for settings in plans[0].steps.values()] == [1]
     assert main(["section", "18", "--set", "noise=much"]) == 1
     draft.write_text(draft.read_text().replace("0.1", "n_seeds / 2"))
-    assert main(["section", "03"]) == 0
+    assert main(["section", "03"]) == 130
     assert main(["section", "18"]) == 1
     assert "18_mine.ipynb: each parameter must be" in capsys.readouterr().err
 
 
 def test_a_project_may_lack_the_large_section(plans, tmp_path, capsys):
     (tmp_path / "notebooks" / "15_large.ipynb").unlink()
-    assert main(["reproduce"]) == 0
+    assert main(["reproduce"]) == 130
     assert main(["reproduce-large"]) == 1
     output = capsys.readouterr()
     assert output.out == ""
     assert "There is no section '15'" in output.err
-
-
-def test_the_data_folder_reaches_the_notebook_and_the_advice(plans, tmp_path, monkeypatch):
-    monkeypatch.setenv("SKM_DATA_DIR", "my data")
-    assert main(["reproduce-large"]) == 0
-    (plan,) = plans
-    assert plan.variables()["SKM_DATA_DIR"] == str(tmp_path / "my data")
-    assert plan.command_for(*plan.steps[-1]) == "make reproduce N=15 DATA_DIR='my data'"
 
 
 def test_sections_lists_every_parameter_with_its_default(capsys):

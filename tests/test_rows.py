@@ -12,8 +12,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from skm import SKMClassifier, SKMRegressor
-from skm.estimators import losses
 from skm.head import KERNELS
+from skm_extras.blend import losses
 
 POINTS = np.random.default_rng(0).normal(size=(6000, 6))
 SIGNAL = POINTS[:, 0] + POINTS[:, 1] + np.random.default_rng(1).normal(size=6000)

@@ -1,156 +1,61 @@
-"""The command on a small project of its own, whose second section can go wrong on request."""
+"""The command: what it publishes, what it trains again, and what it leaves alone."""
 
 import json
 import os
-import re
+import shutil
 import signal
-import subprocess
-import sys
 import time
+from threading import Timer
 
 import nbformat
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from filelock import FileLock
+from projects import Project, finish
 
-SOUND = """
-from skm_study import intervals, plots
-from skm_study.section import Section
-section = Section("03", globals())
-def values(seed):
-    import random
-    return [{"x": random.Random(seed).uniform(0, jitter)}]
-rows = section.sweep(values)
-figure, ax = plots.panels(height=1)
-plots.seed_dots(ax, rows[["x"]])
-section.figure(figure, "dots", "Dots.")
-section.judge("projections-look-alike", intervals.mean(rows.x))
-section.finish()
-"""
-# It starts a process that would outlive a killed kernel, as a sweep's workers do.
-FRAGILE = """
-import os, pathlib, signal, subprocess, sys, time
-child = subprocess.Popen(["sleep", "300"], start_new_session=True)
-out = pathlib.Path(os.environ["SKM_OUT"])
-(out / "figures").mkdir()
-(out / "figures" / "90_half.png").write_text("half done")
-pathlib.Path(os.environ["PIDS"]).write_text(f"{os.getpid()} {child.pid}")
-exec(os.environ["FAULT"])
-"""
-# Stands in for any section, and stores what it was told.
-WITNESS = """
-import os, pathlib, sys
-results = pathlib.Path(os.environ["SKM_OUT"]) / "results"
-results.mkdir()
-(results / "claims.json").write_text("[]")
-(results / "{}_told.csv").write_text(os.environ["SKM_JOBS"] + "," + os.environ["SKM_DATA_DIR"])
-print("\\rDownloading images_background.zip: 50%", file=sys.stderr)
-"""
-
-
-def write_notebook(path, code):
-    cells = [
-        new_markdown_cell("# Title\n\n**Question?**"),
-        new_code_cell("seed = 0\nn_seeds = 12\njitter = 0.1", metadata={"tags": ["parameters"]}),
-        new_code_cell(code),
-    ]
-    metadata = {"language_info": {"name": "python"}}
-    nbformat.write(new_notebook(cells=cells, metadata=metadata), path)
-
-
-class Project:
-    def __init__(self, root):
-        self.root = root / "a {project}"
-        (self.root / "notebooks").mkdir(parents=True)
-        write_notebook(self.root / "notebooks" / "03_sound.ipynb", SOUND)
-        write_notebook(self.root / "notebooks" / "90_fragile.ipynb", FRAGILE)
-        self.pids = root / "pids"
-        foreign = root / "home" / ".local" / "share" / "jupyter" / "kernels" / "python3"
-        foreign.mkdir(parents=True)
-        (foreign / "kernel.json").write_text('{"argv": ["false"], "language": "python"}')
-        paths = {"SKM_PROJECT": self.root, "HOME": root / "home", "PIDS": self.pids}
-        self.environment = os.environ | {name: str(path) for name, path in paths.items()}
-
-    def start(self, *argv, fault=""):
-        return subprocess.Popen(
-            [sys.executable, "-m", "skm", *argv],
-            cwd=self.root,
-            env=self.environment | {"FAULT": fault},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-
-    def run(self, *argv, status=0, fault=""):
-        return finish(self.start(*argv, fault=fault), status)
-
-    def wait_until_started(self, process):
-        while not self.pids.read_text() and process.poll() is None:
-            time.sleep(0.05)
-
-    def survivors(self):
-        """Of the fragile section's kernel and the process that it started."""
-        kernel, child = map(int, self.pids.read_text().split())
-        found = [p for p in psutil.process_iter(["status"]) if p.pid in (kernel, child)]
-        return [p for p in found if p.info["status"] != psutil.STATUS_ZOMBIE]
-
-    def outputs(self, folder=""):
-        root = self.root / folder
-        parts = ("figures", "results", "notebooks/rendered")
-        files = [path for part in parts for path in (root / part).glob("*")]
-        return {path.name: path.read_bytes() for path in files}
-
-
-def finish(process, status=0):
-    output, _ = process.communicate(timeout=200)
-    assert process.returncode == status, output
-    return output
+from skm_study import folders
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def published(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("runner"))
-    (project.root / "figures").mkdir()
-    (project.root / "figures" / "90_half.png").write_text("whole")
-    project.run("reproduce", "--only", "03", "--jobs", "2")
+    finish(project.start("reproduce", "--jobs", "2"))
+    assert project.trained() == {"first", "second"}
     return project
 
 
-def test_outputs_are_published(project):
-    outputs = project.outputs()
+@pytest.fixture
+def project(published, tmp_path):
+    copy = Project(tmp_path)
+    shutil.copytree(published.root, copy.root, dirs_exist_ok=True)
+    return copy
+
+
+def test_outputs_are_published_with_their_record(published):
+    outputs = published.outputs()
     assert set(outputs) == {
-        *("03_dots.png", "03_dots_narrow.png", "03_values.csv", "03_sound.ipynb", "90_half.png"),
+        *("03_dots.png", "03_dots_narrow.png", "03_first.csv", "03_second.csv", "03_sound.ipynb"),
         *("03_digests.json", "claims.json", "provenance.json"),
     }
     record = json.loads(outputs["provenance.json"])["sections"]["03"]
     assert record["parameters"] == {"seed": 0, "n_seeds": 12, "jitter": 0.1}
-    assert {"seed", "seconds", "hardware", "versions"} <= set(record)
+    assert {"catboost", "mlxtend", "pillow", "python-calamine"} <= set(record["versions"])
+    last = nbformat.reads(outputs["03_sound.ipynb"].decode(), as_version=4).cells[-1]
+    assert any(x.data["text/plain"].startswith("✓ supported: The classes") for x in last.outputs)
 
 
-def test_verify_finds_the_same_bytes_with_another_number_of_workers(project):
-    output = project.run("verify", "--only", "03", "--jobs", "1")
-    assert "1 identical, 0 consistent, 0 changed" in output
-    assert "5 of 5 files are byte-identical" in output
-
-
-def test_verify_fails_on_a_doctored_result(project):
-    path = project.root / "results" / "claims.json"
-    honest = path.read_text()
-    (claim,) = json.loads(honest)
-    path.write_text(json.dumps([claim | {"estimate": 0.001, "low": 0.0005, "high": 0.0015}]))
-    try:
-        output = project.run("verify", "--only", "03", "--jobs", "1", status=1)
-    finally:
-        path.write_text(honest)
-    assert "more than the seeds explain" in output
-    assert "Verification failed for projections-look-alike" in output
-    assert "claims.json was edited" in output
+def test_verify_trains_again_and_finds_the_same_bytes_without_a_cluster(project):
+    output = project.run("verify")
+    assert project.trained() == {"first", "second"}
+    assert "Did the findings hold? 1 identical." in output
+    assert "6 of 6 files are byte-identical" in output
 
 
 @pytest.mark.parametrize(
     ("file", "edit", "problem"),
     [
-        ("results/03_values.csv", lambda old: old.replace(b"0.0", b"0.9"), "was edited"),
+        ("results/03_first.csv", lambda old: old.replace(b"0.0", b"0.9"), "was edited"),
+        ("results/claims.json", lambda old: old.replace(b"0.0", b"0.9"), "was edited"),
         ("figures/03_dots.png", lambda old: b"another figure", "was edited"),
         ("notebooks/rendered/03_sound.ipynb", lambda old: old + b" ", "was edited"),
         ("figures/03_dots.png", None, "is missing"),
@@ -159,118 +64,133 @@ def test_verify_fails_on_a_doctored_result(project):
 )
 def test_verify_fails_on_an_edited_file_and_names_it(project, file, edit, problem):
     path = project.root / file
-    honest = path.read_bytes() if path.exists() else None
-    path.write_bytes(edit(honest)) if edit else path.unlink()
-    try:
-        output = project.run("verify", "--only", "03", "--resume", status=1)
-    finally:
-        path.write_bytes(honest) if honest else path.unlink()
-    assert output.endswith(f"Verification failed.\n  {path.name} {problem}\n")
+    path.write_bytes(edit(path.exists() and path.read_bytes())) if edit else path.unlink()
+    assert f"Verification failed.\n  {path.name} {problem}" in project.run("verify", status=1)
 
 
-def test_a_result_sentence_is_also_plain_text(project):
-    cells = nbformat.read(project.root / "notebooks/rendered/03_sound.ipynb", as_version=4).cells
-    texts = [output.data["text/plain"] for output in cells[-1].outputs]
-    assert any(text.startswith("✓ supported: The classes look alike") for text in texts)
+def test_a_second_clone_runs_its_own_code_even_on_a_latin_1_terminal(project):
+    ring = shutil.copytree(folders.PACKAGE, project.root / "src" / "skm") / "ring.py"
+    ring.write_text(ring.read_text("utf-8").replace("return X, y", "return 1e-4 * X, y"), "utf-8")
+    variables = {"PYTHONPATH": "src", "PYTHONIOENCODING": "latin-1"}
+    output = finish(project.start("verify", "--jobs", "1", **variables), status=1)
+    assert "differ by more than the seeds explain" in output
+    assert r"e\N{MINUS SIGN}6" in output
+    assert "Verification failed for projections-look-alike" in output
 
 
-def test_two_reruns_at_once_take_turns_and_leave_the_published_outputs(project):
+def test_drawing_again_trains_nothing_and_changes_nothing(project):
     before = project.outputs()
-    argv = ("section", "03", "--seed", "5", "--set", "n_seeds=3 jitter=1e-5", "--jobs", "1")
-    first, second = map(finish, [project.start(*argv), project.start(*argv)])
-    assert "Waiting for another run" in first + second
-    assert first.index("Too few seeds: a verdict needs 10") < first.index("started")
-    assert "Too few seeds to say, and other settings." in first
+    (project.root / "figures" / "03_dots.png").unlink()
+    project.run("figures")
+    assert project.trained() == set()
+    assert project.outputs() == before
+
+
+def test_an_edited_page_is_published_and_a_users_files_are_left_alone(project):
+    project.edit("Question?", "A typo, mended?")
+    project.edit('note("second")', 'note( "second" )  # a comment')
+    project.edit('"dots"', '"renamed"')
+    mine = ["figures/03_mine.png", "results/03_mine.csv", "results/pay.csv", "site/notes.html"]
+    for name in mine:
+        (project.root / name).write_text("mine")
+    assert "make figures N=03" in project.run("site", status=1)
+    project.run("figures", "--only", "03")
+    assert project.trained() == set()
+    assert "A typo, mended?" in (project.root / "site" / "index.html").read_text(encoding="utf-8")
+    assert {path.name for path in project.root.rglob("03_dots*")} == set()
+    holding = [x for x in project.root.rglob("*.*") if x.is_file() and x.read_bytes() == b"mine"]
+    assert sorted(holding) == [project.root / name for name in mine]
+
+
+def test_a_users_file_with_the_name_of_an_output_stops_the_run(project):
+    project.add_stand_in("90_small")
+    (project.root / "results" / "90_told.csv").write_text("mine")
+    before = project.outputs()
+    assert "No run made results/90_told.csv" in project.run("reproduce", "--only", "90", status=1)
+    assert project.outputs() == before
+
+
+def test_a_site_that_no_run_made_is_refused(project):
+    shutil.rmtree(project.root / "site")
+    folders.write_text(project.root / "site" / "index.html", "mine")
+    assert "site holds files that no run" in project.run("site", "--out", ".", status=1)
+    assert (project.root / "site" / "index.html").read_text() == "mine"
+
+
+def test_a_changed_experiment_stops_drawing_and_only_that_one_trains_again(project):
+    before = project.outputs()
+    project.edit("jitter = 0.1", "jitter = 0.2")
+    output = project.run("figures", "--refactored", status=1)
+    assert "03_first.csv was made by an experiment whose code or parameters" in output
+    assert output.endswith("To train what has changed: make reproduce N=03 RESUME=1\n")
+    assert project.outputs() == before
+    project.run("reproduce", "--only", "03", "--resume")
+    assert project.trained() == {"first"}
+
+
+def test_a_failure_loses_no_finished_sweep_and_a_rerun_leaves_the_published_outputs(project):
+    before = project.outputs()
+    rerun = ("section", "03", "--seed", "5", "--set", "n_seeds=3 jitter=1e-5")
+    assert "failed: ZeroDivisionError" in project.run(*rerun, fault="1 / 0", status=1)
+    output = project.run(*rerun, "--resume")
+    assert project.trained() == {"second"}
+    assert "1 with too few seeds" in output
     folder = "runs/03-seed-5-jitter-1e-05-n_seeds-3"
-    assert first.endswith(f"Open {folder}/site/index.html\n")
-    rerun = project.outputs(folder)
-    assert rerun["03_dots.png"] != before["03_dots.png"]
-    assert b"Too small for verdicts" in rerun["03_sound.ipynb"]
+    assert f"Open {folder}/site/index.html" in output
+    assert b"Too small for verdicts" in project.outputs(folder)["03_sound.ipynb"]
+    assert project.outputs() == before
+
+
+def test_other_seeds_keeps_the_records_of_other_seeds_and_sections(project):
+    kept = [{"section": "07", "id": "earlier"}]
+    for seed in (1, 2):
+        folders.write_json(project.root / "results" / "other_seeds" / f"seed-{seed}.json", kept)
+    project.run("other-seeds", "2")
+    found = [json.loads(x.read_text("utf-8")) for x in sorted(project.root.glob("results/*/*"))]
+    assert [[claim["section"] for claim in claims] for claims in found] == [["07"], ["03", "07"]]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("sys.exit(0)", "it never called section.finish()"), ("os._exit(1)", "Kernel died")],
+)
+def test_a_section_that_goes_wrong_harms_nothing(project, fault, message):
+    project.add_stand_in("90_fragile")
+    before = project.outputs()
+    output = project.run("reproduce", "--only", "90", fault=fault, status=1)
+    assert f"Section 90_fragile failed: {message}" in output
+    assert len(list(project.root.glob("runs/failed/90_fragile*.ipynb"))) == 1
     assert project.outputs() == before
 
 
 @pytest.mark.parametrize(
-    ("fault", "message", "status"),
-    [
-        ("1 / 0", "failed: ZeroDivisionError", 1),
-        ("sys.exit(0)", "failed: SystemExit", 1),
-        ("pass", "failed: the notebook ended without calling section.finish()", 1),
-        ("os.kill(os.getpid(), signal.SIGKILL)", "Kernel died", 1),
-        ("time.sleep(300)", "was interrupted", 130),
-    ],
+    ("kill", "how", "status"), [(os.killpg, "SIGINT", 130), (os.kill, "SIGKILL", -9)]
 )
-def test_a_section_that_goes_wrong_harms_nothing(project, fault, message, status):
-    before, kept = project.outputs(), project.root / "runs" / "failed" / "90_fragile.ipynb"
-    project.pids.write_text("")
-    kept.unlink(missing_ok=True)
-    process = project.start("reproduce", "--only", "90", fault=fault)
-    if status == 130:
-        project.wait_until_started(process)
-        process.send_signal(signal.SIGINT)
-    output = finish(process, status)
-
-    assert "Section 90_fragile" in output
-    assert message in output
-    assert "make reproduce N=90" in output
-    assert 1 in [cell.get("execution_count") for cell in nbformat.read(kept, as_version=4).cells]
-    assert project.outputs() == before
-    assert project.survivors() == []
-
-
-def test_killing_the_command_outright_ends_all_that_it_started(project):
-    project.pids.write_text("")
-    process = project.start("reproduce", "--only", "90", fault="time.sleep(300)")
-    project.wait_until_started(process)
-    assert len(project.survivors()) == 2
-    process.kill()
-    process.communicate()
-    psutil.wait_procs(project.survivors(), timeout=3)
-    assert project.survivors() == []
-
-
-def test_resume_skips_only_what_is_up_to_date(tmp_path):
-    project = Project(tmp_path)
-    notebooks = project.root / "notebooks"
-    (notebooks / "03_sound.ipynb").unlink()
-    write_notebook(notebooks / "00_summary.ipynb", WITNESS.format("00"))
-    write_notebook(notebooks / "03_small.ipynb", WITNESS.format("03") + "\nleft_over = 1")
-    forgets = "assert 'left_over' not in globals()\nimport os\nexec(os.environ['FAULT'])"
-    write_notebook(notebooks / "90_fragile.ipynb", forgets + WITNESS.format("90"))
-    argv = ("reproduce", "--jobs", "1", "--out", "runs/17:00")
-
-    def ran(*more):
-        return re.findall(r"^(\d\d)_\w+: started", project.run(*argv, *more), re.MULTILINE)
-
-    output = project.run(*argv, fault="1 / 0", status=1)
-    assert output.endswith("To finish the run: make reproduce JOBS=1 OUT=runs/17:00 RESUME=1\n")
-    assert ran("--resume") == ["90", "00"]
-    assert "Skipping 00, 03 and 90: made by the same code" in project.run(*argv, "--resume")
-    (project.root / "runs/17:00/results/90_told.csv").write_text("edited")
-    assert ran("--resume") == ["90", "00"]
-    write_notebook(notebooks / "03_small.ipynb", WITNESS.format("03"))
-    assert ran("--resume") == ["03", "00"]
-    (project.root / "requirements.txt").write_text("another lock")
-    assert ran("--resume") == ran() == ran("--resume", "--set", "jitter=2") == ["03", "90", "00"]
-
-
-def test_the_large_section_runs_only_when_asked_for(tmp_path):
-    project = Project(tmp_path)
-    for path in (project.root / "notebooks").iterdir():
-        path.unlink()
-    for name in ("00_summary", "03_small", "15_large"):
-        write_notebook(project.root / "notebooks" / f"{name}.ipynb", WITNESS.format(name[:2]))
-
-    output = project.run("reproduce-large", "--jobs", "4", "--data-dir", "my data")
-    assert "left out" not in output
-    assert "warned" not in output
+def test_ctrl_c_or_a_kill_ends_all_that_the_command_started(project, kill, how, status):
+    project.add_stand_in("90_slow")
     before = project.outputs()
-    assert {name[:2] for name in before if name.endswith(".ipynb")} == {"00", "15"}
-    assert before["15_told.csv"].decode() == f"4,{project.root / 'my data'}"
+    fault = (
+        "print(1, file=open(os.environ['NOTES'], 'w'), flush=True); __import__('time').sleep(300)"
+    )
+    process = project.start("reproduce", "--only", "90", "--jobs", "1", fault=fault)
+    while not project.trained() and process.poll() is None:
+        time.sleep(0.05)
+    started = psutil.Process(process.pid).children(recursive=True)
+    kill(process.pid, getattr(signal, how))
+    output = finish(process, status)
+    while any(x.is_running() and x.status() != psutil.STATUS_ZOMBIE for x in started):
+        assert time.time() < started[0].create_time() + 100
+        time.sleep(0.05)
+    assert len(started) >= 2  # a kernel and a worker
+    assert "Traceback" not in output
+    assert ("RESUME=1" in output) == (how == "SIGINT")
+    assert project.outputs() == before
 
-    output = project.run("reproduce")
-    assert output.count("Section 15 is left out") == 1
-    assert "15_large" not in output
-    after = project.outputs()
-    assert "03_small.ipynb" in after
-    assert all(after[name] == before[name] for name in ("15_large.ipynb", "15_told.csv"))
-    assert "15" in json.loads(after["provenance.json"])["sections"]
+
+def test_a_run_waits_its_turn_and_the_large_section_gets_its_data_folder(project):
+    project.add_stand_in("15_large")
+    other = FileLock(project.root / ".skm" / "lock", thread_local=False)
+    other.acquire()
+    Timer(1, other.release).start()
+    assert "Waiting for another run" in project.run("reproduce-large", "--data-dir", "my data")
+    assert project.outputs()["15_told.csv"].decode() == str(project.root / "my data")

@@ -33,11 +33,12 @@ def test_a_pickle_names_no_class_but_the_models_own_and_restores_it_exactly(name
 
     class Watching(pickle.Unpickler):
         def find_class(self, module, name):
-            named.add((module.split(".")[0], name))
+            named.add((module, name))
             return super().find_class(module, name)
 
     restored = Watching(io.BytesIO(pickle.dumps(model))).load()
-    assert {name for package, name in named if package != "numpy"} == {type(model).__name__}
+    home = "skm.post" if name == "post_network" else "skm"
+    assert {x for x in named if not x[0].startswith("numpy")} == {(home, type(model).__name__)}
     np.testing.assert_equal(write.answers(restored, kind), write.answers(model, kind))
 
 

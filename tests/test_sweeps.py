@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import shutil
 import time
 
 import numpy as np
@@ -11,9 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import skm
 import skm_study
-from skm_study import StudyError, digests, folders, seeds
+from skm_study import StaleTable, StudyError, digests, folders, sweeps, workers
 from skm_study.fits import fit_once
-from skm_study.run import progress, workers
 from skm_study.section import Section
 
 CELL = """
@@ -34,31 +34,27 @@ def experiment(seed, repeats=2):
 """
 
 
-@pytest.fixture(autouse=True, scope="module")
-def no_workers_afterwards():
-    yield
-    workers.keep(0)
-
-
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("SKM_JOBS", "2")
     monkeypatch.setenv("SKM_OUT", str(tmp_path))
 
 
-def test_a_worker_keeps_to_one_experiment_and_results_come_in_order():
+def test_an_experiment_among_many_stays_on_one_worker_and_results_come_in_order(capsys):
     def where(seed):
-        time.sleep(0.05)
+        time.sleep(0.01)
         return seed, os.getpid()
 
-    first, second = seeds.repeat([where, where], range(4))
-    assert [seed for seed, _ in first + second] == [0, 1, 2, 3] * 2
-    assert first[0][1] != second[0][1]
+    found = np.array(workers.repeat([where] * 8, range(3), "03 where"))
+    assert (found[..., 0] == range(3)).all()
+    assert (found[:, 0, 1] == found[..., 1].T).all()
+    assert os.getpid() not in found[..., 1]
+    assert "03 where:" in capsys.readouterr().err
 
 
 def test_a_workers_error_comes_back():
     with pytest.raises(ZeroDivisionError):
-        seeds.repeat([lambda _: 1, lambda _: 1 / 0], range(4))
+        workers.repeat([lambda _: 1, lambda _: 1 / 0], range(4))
 
 
 def test_a_sweep_gives_one_rounded_table_and_reads_its_parameters_when_it_runs(tmp_path):
@@ -77,6 +73,35 @@ def test_a_sweep_gives_one_rounded_table_and_reads_its_parameters_when_it_runs(t
     assert namespace == {"seed": 2, "n_seeds": 2, "n_features": 3}
     with pytest.raises(TypeError, match="a list of dicts"):
         section.sweep(lambda seed: {"x": 1})
+
+
+@pytest.mark.parametrize(
+    ("changed", "stops"),
+    [
+        ("table", {"resume", "figures", "refactored"}),
+        ("experiment", {"resume", "figures", "refactored"}),
+        ("library", {"resume", "figures"}),
+        ("versions", {"resume"}),
+    ],
+)
+def test_a_stored_table_serves_only_while_what_made_it_is_unchanged(
+    tmp_path, monkeypatch, changed, stops
+):
+    def clock(seed):
+        return [{"now": str(time.time_ns())}]
+
+    monkeypatch.setenv("SKM_JOBS", "1")
+    first, record = Section("03", {}).sweep(clock, 1), tmp_path / "results" / "03_digests.json"
+    stale = {"03_clock.csv": folders.read_json(record, {})["03_clock.csv"] | {changed: "other"}}
+    for reuse in ("figures", "refactored", "resume"):
+        folders.write_json(record, stale)
+        shutil.rmtree(tmp_path / ".skm", ignore_errors=True)
+        monkeypatch.setenv("SKM_REUSE", reuse)
+        if reuse in stops and reuse != "resume":
+            with pytest.raises(StaleTable, match=sweeps.CAUSES[changed]):
+                Section("03", {}).sweep(clock, 1)
+        else:
+            assert Section("03", {}).sweep(clock, 1).equals(first) == (reuse not in stops)
 
 
 def test_a_name_that_papermill_set_and_the_notebook_lacks_is_refused():
@@ -114,7 +139,7 @@ def test_a_digest_follows_what_an_experiment_reads_and_nothing_else(old, new, ma
     [
         ("engine/trainer.py", "0.9, 0.999", "0.8, 0.999", True),
         ("engine/trainer.py", "The one trainer", "Our trainer", False),
-        ("estimators/losses.py", "1e-4", "1e-3", False),
+        ("svm/solvers.py", "1e-11", "1e-3", False),
     ],
 )
 def test_the_librarys_digest_follows_imports(tmp_path, monkeypatch, file, old, new, matters):
@@ -125,6 +150,12 @@ def test_the_librarys_digest_follows_imports(tmp_path, monkeypatch, file, old, n
         folders.write_text(tmp_path / name, text.replace(old, new) if name.match(file) else text)
     monkeypatch.setitem(folders.PACKAGES, "skm", tmp_path)
     assert (digests.of_library(["skm.post_skm"]) != before) == matters
+
+
+def test_a_class_that_names_a_public_path_is_traced_to_its_file():
+    reading = digests.Reading()
+    reading.plain(skm.ConvEncoder)
+    assert [path.name for path in digests.files_of(reading.modules)] == ["conv_encoder.py"]
 
 
 def test_a_fit_is_made_once_for_the_same_model_and_rows(tmp_path, monkeypatch):
@@ -152,10 +183,3 @@ def test_compare_scores_each_model_on_each_seeds_data():
         skm_study.compare({"Near": KNeighborsClassifier()}, make_data)
     with pytest.raises(ValueError, match="X, y, X_test, y_test"):
         skm_study.compare(models, lambda _: (X, X_test, y, y_test))
-
-
-def test_the_time_left_follows_the_last_runs_costs():
-    share = progress.share_done({"first": 0.2, "second": 0.8}, ("second", 0.5))
-    assert share == pytest.approx(0.5)
-    assert progress.time_left(240, share) == "about 4 min left"
-    assert progress.time_left(90, 0.75) == "about 30 s left"

@@ -8,9 +8,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC, SVR
 
 from skm.baselines import TunedSVC, gamma_grid
-from skm.datasets import tables
-from skm.datasets.tables import Problem, load_table
 from skm.engine.svm_search import C_GRID
+from skm_extras.datasets import tables
+from skm_extras.datasets.tables import Problem, load_table
 from skm_study.rivals import contest
 from skm_study.rivals.tuned_svr import TunedSVR
 

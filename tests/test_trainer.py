@@ -6,10 +6,11 @@ import tensorflow as tf
 import skm
 from skm.engine.batches import NO_ROW, shuffled_batches
 from skm.engine.dense import DenseNetwork
-from skm.engine.network import KerasNetwork, unflatten, weights_of
+from skm.engine.network import unflatten
 from skm.engine.trainer import train
 from skm.head import KERNELS
 from skm.post import Architecture, skm_loss
+from skm_extras.blend.keras_encoder import KerasEncoder
 
 X, Y = skm.make_ring(50, 3, random_state=0)
 ROWS = (X.astype("f"), Y.astype("i"), np.ones(50, "f"))
@@ -22,12 +23,12 @@ def normalised():
     return keras.Sequential([keras.Input((3,)), keras.layers.BatchNormalization(), dense])
 
 
-NETWORK = KerasNetwork(normalised(), (3,))
+NETWORK = KerasEncoder(normalised(), (3,))
 
 
 def run(batches):
     settings = SETTINGS | {"kernel": KERNELS["gaussian"]}
-    return train(NETWORK, skm_loss, weights_of(NETWORK.template), ROWS, batches, settings)
+    return train(NETWORK, skm_loss, NETWORK.initial_weights(X, None), ROWS, batches, settings)
 
 
 def test_takes_the_same_steps_as_keras_fit():
@@ -35,7 +36,7 @@ def test_takes_the_same_steps_as_keras_fit():
     model = skm.SKMModel(normalised(), skm.SKMHead(prior=0.5))
     model.compile(keras.optimizers.Adam(0.01), "binary_crossentropy")
     model.fit(X, Y, batch_size=10, epochs=4, shuffle=False, verbose=0)
-    expected = weights_of(model.encoder)
+    expected = KerasEncoder(model.encoder, (3,)).initial_weights(X, None)
     np.testing.assert_allclose(found.trainable, expected.trainable, atol=1e-4)
     np.testing.assert_allclose(found.state, expected.state, atol=1e-4)
 

@@ -7,7 +7,7 @@ import zipfile
 
 from pages import leaks, site_problems
 
-from skm_study import claims, folders, sources
+from skm_study import claims, folders, records, sources
 from skm_study.folders import Folder
 
 
@@ -26,13 +26,14 @@ def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
         text=True,
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "warned" not in run.stdout, run.stdout
+    assert "warning" not in run.stderr.lower(), run.stderr
+    assert "07 search:" in run.stderr  # a progress bar
     assert "Did the findings hold?" in run.stdout
     # The post's sections come first, and say what they found.
     assert run.stdout.index("The SKM beats the network.") < run.stdout.index("12_real_tables")
 
     out = Folder(tmp_path / "runs" / "quick")  # and not the checkout's, so the wheel's code ran
-    judged = claims.read(out)
+    judged = records.claims(out)
     assert [claim["id"] for claim in judged] == list(claims.rules())
     assert all((c["verdict"] == "inconclusive") == (c["method"] != "exact") for c in judged)
     for source in sources.usual_sources():

@@ -1,82 +1,73 @@
 """Smooth kernel machines: a kernel-weighted average on top of a neural network.
 
 The post's method is in five modules, in reading order: `ring`, `distance`, `head`, `post` and
-`baselines`. `SKMModel` is the same head as a Keras model, `SKMClassifier` and `SKMRegressor` are
-estimators for real data, and `svm` holds the lecture's machines.
+`baselines`. `SKMModel` is the same head as a Keras model, and `svm` holds the lecture's machines.
+`SKMClassifier`, `SKMRegressor`, `ConvEncoder` and `read_table` are for real data.
 """
 
 import os
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING
-
-from skm._compat import modules as _old_modules
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skm import baselines, svm
-    from skm.distance import squared_distances
-    from skm.engine.averages import bootstrap_average, kernel_average, leave_one_out_average
-    from skm.estimators.conv_encoder import ConvEncoder
-    from skm.estimators.models import SKMClassifier, SKMRegressor
-    from skm.head import SKMHead
-    from skm.model import SKMModel
-    from skm.post import post_network, post_skm
-    from skm.reading import read_table
-    from skm.ring import make_ring
-
-__all__ = [
-    "ConvEncoder",
-    "SKMClassifier",
-    "SKMHead",
-    "SKMModel",
-    "SKMRegressor",
-    "baselines",
-    "bootstrap_average",
-    "kernel_average",
-    "leave_one_out_average",
-    "make_ring",
-    "post_network",
-    "post_skm",
-    "read_table",
-    "squared_distances",
-    "svm",
-]
+    from skm import baselines as baselines, svm as svm
+    from skm.distance import squared_distances as squared_distances
+    from skm.engine.averages import (
+        bootstrap_average as bootstrap_average,
+        kernel_average as kernel_average,
+        leave_one_out_average as leave_one_out_average,
+    )
+    from skm.head import SKMHead as SKMHead
+    from skm.model import SKMModel as SKMModel
+    from skm.post import post_network as post_network, post_skm as post_skm
+    from skm.ring import make_ring as make_ring
+    from skm_extras.blend.conv_encoder import ConvEncoder as ConvEncoder
+    from skm_extras.blend.models import SKMClassifier as SKMClassifier, SKMRegressor as SKMRegressor
+    from skm_extras.tables import read_table as read_table
 
 # Names load on first use, because importing TensorFlow takes seconds.
 _HOMES = {
-    "ConvEncoder": "estimators.conv_encoder",
-    "SKMClassifier": "estimators.models",
-    "SKMHead": "head",
-    "SKMModel": "model",
-    "SKMRegressor": "estimators.models",
-    "bootstrap_average": "engine.averages",
-    "kernel_average": "engine.averages",
-    "leave_one_out_average": "engine.averages",
-    "make_ring": "ring",
-    "post_network": "post",
-    "post_skm": "post",
-    "read_table": "reading",
-    "squared_distances": "distance",
+    "make_ring": "skm.ring",
+    "squared_distances": "skm.distance",
+    "SKMHead": "skm.head",
+    "SKMModel": "skm.model",
+    "post_network": "skm.post",
+    "post_skm": "skm.post",
+    "bootstrap_average": "skm.engine.averages",
+    "kernel_average": "skm.engine.averages",
+    "leave_one_out_average": "skm.engine.averages",
+    "ConvEncoder": "skm_extras.blend.conv_encoder",
+    "SKMClassifier": "skm_extras.blend.models",
+    "SKMRegressor": "skm_extras.blend.models",
+    "read_table": "skm_extras.tables",
 }
-_KERAS_CLASSES = ("head", "model", "_compat.dropout")
+__all__ = [*_HOMES, "baselines", "svm"]
+
+# For the command, and for the files of earlier releases, whose module paths now lead here.
+_HOMES |= {
+    "main": "skm_study.run.cli",
+    "migrated": "skm_extras.migrations",
+    "TunedSVC": "skm.baselines",
+}
+for _path in ("estimators", "estimators.models", "estimators.conv_encoder", "tuned_svm"):
+    sys.modules[f"skm.{_path}"] = sys.modules[__name__]
 
 # TensorFlow reads these as it starts, and worker processes inherit them.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")  # warnings and errors still show
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or one process claims the whole GPU
-_old_modules.keep_alive()
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("skm")
     if name in ("baselines", "svm"):
         return import_module(f"skm.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'skm' has no attribute {name!r}")
-    home = import_module(f"skm.{_HOMES[name]}")
+    home = import_module(_HOMES[name])
     if "skm._backend" in sys.modules:  # Keras loads a file only if its classes were imported
-        for module in _KERAS_CLASSES:
-            import_module(f"skm.{module}")
+        import_module("skm.model")
     return getattr(home, name)
 
 

@@ -1,3 +1,3 @@
-from skm_study.run.cli import main
+import skm
 
-raise SystemExit(main())
+raise SystemExit(skm.main())

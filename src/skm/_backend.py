@@ -9,7 +9,6 @@ os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
 import keras
 import tensorflow as tf
-from tensorflow.python.eager import context
 
 __all__ = ["check_not_forked", "keras", "tf"]
 
@@ -34,7 +33,12 @@ def check_not_forked() -> None:
 
 def _note_fork() -> None:
     global _forked_while_running
-    _forked_while_running = context.context()._initialized
+    n_threads = tf.config.threading.get_inter_op_parallelism_threads()
+    try:  # TensorFlow refuses this once it has started
+        tf.config.threading.set_inter_op_parallelism_threads(n_threads + 1)
+        tf.config.threading.set_inter_op_parallelism_threads(n_threads)
+    except RuntimeError:
+        _forked_while_running = True
 
 
 def _look_for_gpus_quietly() -> None:

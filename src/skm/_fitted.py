@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+import skm
 from skm import _formula
 from skm._checks import Array
-from skm._compat.formats import MIGRATIONS
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -53,11 +53,8 @@ def query_rows(model: Any, X: ArrayLike, **options: Any) -> Array:
 class Versioned:
     """Pickles as plain values and arrays, so that the file names no class but the model's."""
 
-    def _to_plain(self) -> dict[str, Any]:
-        return self.__dict__
-
-    def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
-        return state
+    _to_plain: Callable[..., dict[str, Any]]
+    _from_plain: Callable[..., dict[str, Any]]
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._to_plain() | {"format": FORMAT}
@@ -72,9 +69,8 @@ class Versioned:
                 f"this model was saved in format {saved}, but this version of skm reads "
                 f"formats up to {FORMAT}. Upgrade skm."
             )
-        for version, migrate in MIGRATIONS.items():
-            if version >= saved:
-                state = migrate(state)
+        if saved < FORMAT:
+            state = skm.migrated(state, saved)
         if "kernel" in state:
             state["kernel"] = _formula.from_plain(state["kernel"])
         self.__dict__.update(self._from_plain(state))

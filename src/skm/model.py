@@ -15,6 +15,8 @@ from skm.head import Shape, SKMHead, Support
 ROWS_PER_CALL = 1024  # of the encoder, on the support
 STORED = ("points", "targets", "weights")
 
+keras.saving.get_custom_objects()["skm>PhiloxDropout"] = keras.layers.Dropout  # in older files
+
 
 @keras.saving.register_keras_serializable(package="skm")
 class SKMModel(keras.Model):
@@ -76,7 +78,8 @@ class SKMModel(keras.Model):
             sample_weight: Of shape (rows,). It weights a row in the loss and in the average.
             epochs, verbose, callbacks, **kwargs: As in Keras.
         """
-        self._assert_compile_called("fit")
+        if not self.compiled:
+            raise ValueError("call compile() before fit()")
         size = _checks.check_count("batch_size", 32 if batch_size is None else batch_size, least=2)
         rows = self._checked_rows(x, y, sample_weight, class_weight)
         if validation_split and validation_data is None:
@@ -235,7 +238,8 @@ class SKMModel(keras.Model):
         return tuple(x[:, None] if x.shape.rank == 1 else x for x in (y, predicted))
 
     def _report(self, loss: tf.Tensor, x: tf.Tensor, *batch: Any) -> dict[str, Any]:
-        self._loss_tracker.update_state(loss, sample_weight=tf.shape(x)[0])
+        tracker = next(metric for metric in self.metrics if metric.name == "loss")
+        tracker.update_state(loss, sample_weight=tf.shape(x)[0])
         return self.compute_metrics(x, *batch)
 
 

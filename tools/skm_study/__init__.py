@@ -10,10 +10,6 @@ class StudyError(Exception):
     """A problem for the user to put right. The command prints it without a traceback."""
 
 
-class Unfinished(StudyError):
-    """A section failed, and so others of its run did not finish."""
-
-
 class StaleTable(StudyError):
     """A page needs a table that today's experiment did not make."""
 

@@ -3,13 +3,11 @@
 import math
 import re
 import tomllib
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from skm_study import StudyError, folders
-from skm_study.folders import Folder
+from skm_study import StudyError
 from skm_study.guesses import DEFAULTS, Guesses
 from skm_study.intervals import FEWEST_SEEDS, Estimate
 
@@ -133,36 +131,12 @@ def _applied(
     }
 
 
-def read(folder: Folder) -> list[Claim]:
-    """A claim that an earlier release stored gets the fields that it lacks."""
-    return [_with_newer_fields(claim) for claim in folders.read_json(folder.claims, [])]
-
-
-def store(folder: Folder, section: str, judged: Iterable[Claim]) -> None:
-    """Replace one section's claims, and keep the others."""
-    others = [c for c in folders.read_json(folder.claims, []) if c["section"] != section]
-    folders.write_json(folder.claims, sorted([*others, *judged], key=lambda c: c["section"]))
-
-
 def number(value: float | None) -> str:
     """Three significant digits, with a true minus sign."""
     if value is None or not math.isfinite(value):
         return "undefined"
     text = f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value + 0.0:.3g}"
     return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")
-
-
-def _with_newer_fields(claim: Claim) -> Claim:
-    newer = {
-        "negligible": False,
-        "median": None,
-        "share_positive": None,
-        "learned": None,
-        "core": rules().get(claim["id"], {}).get("core", False),
-        "revised": False,
-        "first_rule": None,
-    }
-    return claim | {name: value for name, value in newer.items() if name not in claim}
 
 
 def _worded(text: str, guesses: Guesses) -> str:

@@ -54,7 +54,7 @@ class Reading:
         return self.plain(value.__reduce_ex__(4))  # any other object is what pickle would store
 
     def _definition(self, value: FunctionType | type) -> Any:
-        self.modules.add(value.__module__)
+        self.modules |= {value.__module__, f"{value.__module__}.{value.__name__}"}
         if value.__module__ != "__main__" or value in self._seen:
             return value.__qualname__
         self._seen.append(value)
@@ -89,10 +89,8 @@ def files_of(modules: Iterable[str]) -> set[Path]:
     """Of those that are ours. A package's own `__init__` only lists names, so it is left out."""
     found = set()
     for module in modules:
-        package, *parts = module.split(".")
+        package, *parts = skm._HOMES.get(module.removeprefix("skm."), module).split(".")
         if package in PACKAGES and parts:
-            if package == "skm":
-                parts = skm._HOMES.get(parts[0], parts[0]).split(".") + parts[1:]
             stem = PACKAGES[package].joinpath(*parts)
             found |= {stem.with_suffix(".py"), stem / "__init__.py"}
     return {path for path in found if path.is_file()}

@@ -2,17 +2,32 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import skm
+import skm_extras
 from skm_study import StudyError
 
 PACKAGE = Path(skm.__file__).resolve().parent
-PACKAGES = {"skm": PACKAGE, "skm_study": Path(__file__).resolve().parent}
-HOMES = {"skm": PurePosixPath("src/skm"), "skm_study": PurePosixPath("tools/skm_study")}
+PACKAGES = {
+    "skm": PACKAGE,
+    "skm_extras": Path(skm_extras.__file__).resolve().parent,
+    "skm_study": Path(__file__).resolve().parent,
+}
+HOMES = {"skm": "src", "skm_extras": "extras", "skm_study": "tools"}  # within a checkout
 BUNDLE = PACKAGE / "_bundle"  # a wheel carries the notebooks and the published results here
+
+
+@dataclass(frozen=True)
+class _Part:
+    name: str
+
+    def __get__(self, folder: "Folder", _: type) -> Path:
+        return folder.root / self.name
 
 
 @dataclass(frozen=True)
@@ -21,38 +36,17 @@ class Folder:
 
     root: Path
 
-    @property
-    def rendered(self) -> Path:
-        return self.root / "notebooks" / "rendered"
-
-    @property
-    def figures(self) -> Path:
-        return self.root / "figures"
-
-    @property
-    def results(self) -> Path:
-        return self.root / "results"
-
-    @property
-    def models(self) -> Path:
-        return self.root / "models"
-
-    @property
-    def claims(self) -> Path:
-        return self.results / "claims.json"
-
-    @property
-    def provenance(self) -> Path:
-        return self.results / "provenance.json"
-
-    @property
-    def site(self) -> Path:
-        return self.root / "site"
-
-    @property
-    def work(self) -> Path:
-        """Holds the lock, and sections while they run. It also marks a folder as ours."""
-        return self.root / ".skm"
+    rendered = _Part("notebooks/rendered")
+    figures = _Part("figures")
+    results = _Part("results")
+    claims = _Part("results/claims.json")
+    provenance = _Part("results/provenance.json")
+    models = _Part("models")
+    site = _Part("site")
+    site_record = _Part("site/.files.json")
+    work = _Part(".skm")
+    scratch = _Part(".skm/scratch")  # holds sections while they run
+    log = _Part(".skm/log.txt")
 
     @property
     def unfinished(self) -> "Folder":
@@ -90,26 +84,33 @@ def runs() -> Path:
     return (published().root if in_checkout() else Path.cwd()) / "runs"
 
 
-def in_project(path: Path) -> PurePosixPath:
+def in_project(path: Path) -> str:
     """Where a checkout has this file of the packages."""
     name = next(name for name, folder in PACKAGES.items() if path.is_relative_to(folder))
-    return HOMES[name] / path.relative_to(PACKAGES[name])
-
-
-def installed(path: PurePosixPath) -> Path | None:
-    """The inverse of `in_project`, for a file that exists."""
-    for name, home in HOMES.items():
-        if (
-            path.is_relative_to(home)
-            and (file := PACKAGES[name] / path.relative_to(home)).is_file()
-        ):
-            return file
-    return None
+    return Path(HOMES[name], name, path.relative_to(PACKAGES[name])).as_posix()
 
 
 def shown(path: Path) -> str:
     """A path as the user would type it."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+@contextmanager
+def replacing(own: set[Path], moves: dict[Path, Path]) -> Iterator[None]:
+    """The one rule for files: replace or delete only what an earlier run recorded as its `own`.
+
+    `moves` gives each draft's place. The block records them before they move, so that even a run
+    which is killed leaves no file of its own unrecorded.
+    """
+    for path in moves.values():
+        if path.exists() and path not in own:
+            raise StudyError(f"No run made {shown(path)}, but this one needs its name. Move it.")
+    for path in own - set(moves.values()):
+        path.unlink()
+    yield
+    for draft, path in moves.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(path)
 
 
 def read_json(path: Path, default: Any) -> Any:

@@ -1,7 +1,6 @@
 """What a notebook calls to run seeds, and to show and store what it finds."""
 
 import os
-import pickle
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,13 +19,14 @@ from skm_study import (
     parameters,
     plots,
     prose,
+    records,
     sources,
 )
 from skm_study.folders import Folder
 from skm_study.guesses import Guesses
 from skm_study.intervals import FEWEST_SEEDS, Estimate
-from skm_study.run.threads import make_repeatable
 from skm_study.sweeps import Experiment, Sweeps
+from skm_study.threads import make_repeatable
 
 
 def per_seed(rows: pd.DataFrame, columns: str, values: str) -> pd.DataFrame:
@@ -112,12 +112,6 @@ class Section:
         plt.close(figure)
         display(Image(path.read_bytes(), alt=alt, metadata=about))
 
-    def keep(self, model: object) -> None:
-        """Store a fitted model in the run's folder."""
-        path = self.out.models / f"{self.number}_model.pickle"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(pickle.dumps(model))
-
     def say(self, markdown: str) -> None:
         display({"text/markdown": markdown, "text/plain": prose.plain(markdown)}, raw=True)
 
@@ -171,7 +165,7 @@ class Section:
         if unmatched := set(expected) ^ set(self.judged):
             raise ValueError(f"section {self.number} and claims.toml differ on {sorted(unmatched)}")
         judged = [self.judged[name] for name in expected]
-        claims.store(self.out, self.number, judged)
+        records.store_claims(self.out.claims, [self.number], judged)
         if judged:
             self.say(prose.verdict_table(judged, page=lambda _: ""))
         self.say(colophon.text(self._source, self.settings, self.sweeps))

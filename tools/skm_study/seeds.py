@@ -1,7 +1,6 @@
-"""Independent repeats of an experiment, spread over processes."""
+"""The seed of each run, and a comparison of any models over seeds."""
 
 import copy
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from skm._checks import check_count
-from skm_study.run import cluster, workers
+from skm_study import workers
 
 MOST_SEEDS = 10_000
 
@@ -18,20 +17,6 @@ def derived(base_seed: int, runs: Iterable[int]) -> list[int]:
     """The seed of each run. Base seed 0 gives 0, 1, 2, …, and base seed 1 starts at 10,000."""
     # NumPy's legacy generator, which scikit-learn uses, takes 32 bits.
     return [(MOST_SEEDS * base_seed + int(run)) % (2**32 - 1) for run in runs]
-
-
-def repeat(
-    experiments: Sequence[Callable[[int], Any]],
-    seeds: Sequence[int],
-    report: Callable[[int], object] = lambda _: None,
-) -> list[list[Any]]:
-    """Each experiment's result for each seed. `report` hears how many are done so far.
-
-    SKM_JOBS sets the number of workers, unless SKM_SCHEDULER gives the address of a Dask cluster.
-    """
-    if scheduler := os.environ.get("SKM_SCHEDULER"):
-        return cluster.repeat(experiments, seeds, report, scheduler)
-    return workers.repeat(experiments, seeds, report)
 
 
 def compare(
@@ -59,7 +44,7 @@ def compare(
         )
     runs = range(check_count("n_seeds", n_seeds))
     seeds = derived(check_count("seed", seed, least=0), runs)
-    (rows,) = repeat([partial(_scores, models, make_data)], seeds)
+    (rows,) = workers.repeat([partial(_scores, models, make_data)], seeds)
     return pd.DataFrame(rows, pd.Index(runs, name="seed"))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from skm.datasets import tables
+from skm_extras.datasets import tables
 
 OFFSET = 0.005  # added to both errors of a ratio, so that a nearly perfect score cannot rule it
 BLEND = "SKM blend"

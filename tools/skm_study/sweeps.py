@@ -2,7 +2,6 @@
 
 import io
 import os
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import product
@@ -11,9 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from skm_study import StaleTable, digests, folders, seeds
+from skm_study import StaleTable, digests, folders, records, seeds, workers
 from skm_study.folders import Folder
-from skm_study.run import provenance
 
 Experiment = Callable[..., list[dict[str, Any]] | pd.DataFrame]
 Grid = Mapping[str, Sequence[Any]]
@@ -49,12 +47,12 @@ class Sweeps:
         record = {
             "experiment": digests.of(reading.plain([experiment, base_seed, runs, grid])),
             "library": digests.of_library(reading.modules),
-            "versions": digests.of(provenance.versions()),
+            "versions": digests.of(records.versions()),
         }
         if stored := self._stored(file, record):
             text, record["versions"] = stored
         else:
-            rows = _trained(experiment, base_seed, runs, grid)
+            rows = _trained(self.number, experiment, base_seed, runs, grid)
             text = rows.to_csv(index=False, float_format="%.6g", lineterminator="\n")
             self._write(self.destination.unfinished, file, text, record)
         self._write(self.out, file, text, record)
@@ -68,7 +66,7 @@ class Sweeps:
         places = [self.destination, self.destination.unfinished][: 1 + self.trains]
         cause = "is missing, or has no record of the experiment that made it"
         for folder in places if self.reuse else []:
-            path, past = folder.results / file, folders.read_json(self._records(folder), {})
+            path, past = folder.results / file, folders.read_json(self._digests(folder), {})
             if file in past and path.exists():
                 text = path.read_bytes().decode()
                 now = record | {"table": digests.of(text)}
@@ -82,28 +80,21 @@ class Sweeps:
 
     def _write(self, folder: Folder, file: str, text: str, record: dict[str, str]) -> None:
         folders.write_text(folder.results / file, text)
-        past = folders.read_json(self._records(folder), {})
+        past = folders.read_json(self._digests(folder), {})
         folders.write_json(
-            self._records(folder), past | {file: record | {"table": digests.of(text)}}
+            self._digests(folder), past | {file: record | {"table": digests.of(text)}}
         )
 
-    def _records(self, folder: Folder) -> Path:
+    def _digests(self, folder: Folder) -> Path:
         return folder.results / f"{self.number}_digests.json"
 
 
 def _trained(
-    experiment: Experiment, base_seed: int, runs: Sequence[int], grid: Grid
+    number: str, experiment: Experiment, base_seed: int, runs: Sequence[int], grid: Grid
 ) -> pd.DataFrame:
     cells = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    name, total = experiment.__name__, len(cells) * len(runs)
-
-    def report(n_done: int) -> None:
-        print(f"\r{name}: run {n_done} of {total}", end="", file=sys.stderr, flush=True)
-
-    report(0)
-    experiments = [partial(experiment, **cell) for cell in cells]
-    results = seeds.repeat(experiments, seeds.derived(base_seed, runs), report)
-    print(file=sys.stderr)
+    name, experiments = experiment.__name__, [partial(experiment, **cell) for cell in cells]
+    results = workers.repeat(experiments, seeds.derived(base_seed, runs), f"{number} {name}")
     rows = []
     for run, of_run in zip(runs, zip(*results, strict=True), strict=True):
         for cell, found in zip(cells, of_run, strict=True):

@@ -1,7 +1,5 @@
 """A reader's own table, read and checked for section 16."""
 
-import os
-import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from skm._checks import Array
-from skm.datasets.tables import FOLDER, N_FOLDS, Problem
-from skm.estimators import numeric
-from skm.reading import Table, read_report
+from skm_extras.blend import numeric
+from skm_extras.datasets.tables import FOLDER, N_FOLDS, Problem
+from skm_extras.tables import Table, read_report
 from skm_study import StudyError
 from skm_study.parameters import Parameters
 
@@ -43,8 +41,6 @@ def errors_for_users() -> Iterator[None]:
 
 def load(settings: Parameters) -> tuple[Table, Problem, Problem]:
     """What the file holds, its rows without copies, and the sample on which models are compared."""
-    if loaded := os.environ.get("SKM_TABLE"):  # the command has read the file already
-        return pickle.loads(Path(loaded).read_bytes())
     with errors_for_users():
         table = read_report(path_of(settings), settings["target"], **given(settings))
     rows, n_copies = Problem(table.X, table.y, table.task, table.groups), table.X.duplicated().sum()

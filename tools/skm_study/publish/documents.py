@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from skm.datasets import tables
-from skm_study import StudyError, claims, folders, prose, sources
+from skm_extras.datasets import tables
+from skm_study import StudyError, claims, folders, prose, records, sources
 from skm_study.folders import Folder
 from skm_study.publish import findings, headline
 from skm_study.run import comparison
@@ -60,7 +60,7 @@ def main_verdicts(folder: Folder) -> str:
             + f": {claim['reason']}" * bool(claim["reason"]),
             f"[{claim['section']}](notebooks/rendered/{files[claim['section']]})",
         )
-        for claim in headline.main_claims(claims.read(folder))
+        for claim in headline.main_claims(records.claims(folder))
     ]
     return prose.table(["Claim", "Verdict", "Section"], rows)
 
@@ -70,7 +70,7 @@ def revised_rules(folder: Folder) -> str:
         return f"**{claims.outcome(claim)}**: {prose.measured(claim)}<br>{claim['rule']}"
 
     rows = []
-    for claim in filter(lambda claim: claim["revised"], claims.read(folder)):
+    for claim in filter(lambda claim: claim["revised"], records.claims(folder)):
         first = claims.rules()[claim["id"]]["first"]
         before = cell(claim["first_rule"]) if claim["first_rule"] else first["statistic"]
         rows.append((f"`{claim['id']}`", before, first["fault"], cell(claim)))
@@ -127,7 +127,7 @@ def credits(folder: Folder) -> str:
 
 
 def other_seeds(folder: Folder) -> str:
-    published = claims.read(folder)
+    published = records.claims(folder)
     runs = {
         path.stem.removeprefix("seed-"): comparison.compare(published, folders.read_json(path, []))
         for path in sorted((folder.results / "other_seeds").glob("*.json"))

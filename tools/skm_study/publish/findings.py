@@ -4,13 +4,11 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from skm_study import claims, folders, intervals, prose, standings
+from skm_study import claims, folders, intervals, prose, records, standings
 from skm_study.claims import Claim
 from skm_study.folders import Folder
 from skm_study.guesses import Guesses
-from skm_study.run import provenance
 
-OLD_MODEL_NAMES = {"Default SKM": standings.BLEND}  # in folders of the first release
 TABLE_CLAIMS = {
     "tables-beats-catboost": "CatBoost",
     "tables-beats-svm": "SVM",
@@ -20,16 +18,16 @@ TABLE_CLAIMS = {
 
 def guesses(folder: Folder) -> Guesses:
     """The settings of the run's main experiment, or if it has none, of its other sections."""
-    records = provenance.read(folder)
+    made = records.sections(folder)
     settings: dict[str, object] = {}
-    for number in sorted(records, key=lambda number: number == "07"):
-        settings |= records[number]["parameters"]
+    for number in sorted(made, key=lambda number: number == "07"):
+        settings |= made[number]["parameters"]
     return Guesses.of(settings)
 
 
 def beyond(folder: Folder) -> str:
     """What the run found on real data and many classes, as a list."""
-    judged = {claim["id"]: claim for claim in claims.read(folder)}
+    judged = {claim["id"]: claim for claim in records.claims(folder)}
     lines = [_real_tables(folder, judged)] if "tables-beats-svm" in judged else []
     if digits := judged.get("digits-small-data"):
         rows = pd.read_csv(folder.results / digits["data"])
@@ -53,7 +51,7 @@ def beyond(folder: Folder) -> str:
 
 
 def _real_tables(folder: Folder, judged: dict[str, Claim]) -> str:
-    scores = pd.read_csv(folder.results / "12_tables.csv").replace(OLD_MODEL_NAMES)
+    (scores,) = records.tables(folder, "12_tables")
     errors = standings.errors(scores[scores.table.isin(standings.confirmation_tables())])
     text = (
         f"**Real tables.** We compared errors on {len(errors)} small tables that played no part in "

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from skm_study import claims, prose, searches
+from skm_study import claims, prose, records, searches
 from skm_study.claims import Claim
 from skm_study.folders import Folder
 
@@ -20,12 +20,6 @@ MAIN_CLAIMS = (
 )
 
 
-def search_tables(folder: Folder) -> list[pd.DataFrame]:
-    """The trials and the trees of section 07, or nothing if the run has no such search."""
-    paths = [folder.results / f"07_{name}.csv" for name in ("search", "trees")]
-    return [pd.read_csv(path) for path in paths] if all(path.exists() for path in paths) else []
-
-
 def main_claims(judged: list[Claim]) -> list[Claim]:
     by_id = {claim["id"]: claim for claim in judged}
     core = [claim for claim in judged if claim["core"]]
@@ -34,13 +28,13 @@ def main_claims(judged: list[Claim]) -> list[Claim]:
 
 def opening(folder: Folder) -> str:
     """What the search found, and the count of verdicts."""
-    return f"{_search(folder)}\n\n{_counts(claims.read(folder))}".strip()
+    return f"{_search(folder)}\n\n{_counts(records.claims(folder))}".strip()
 
 
 def _search(folder: Folder) -> str:
-    if not (tables := search_tables(folder)):
+    if not (tables := records.tables(folder, "07_search", "07_trees")):
         return ""
-    (trials, trees), judged = tables, {claim["id"]: claim for claim in claims.read(folder)}
+    (trials, trees), judged = tables, {claim["id"]: claim for claim in records.claims(folder)}
     few, many = trials.n_features.unique()
     usual, harder = (
         pd.DataFrame({name: x.mean(axis=1) for name, x in searches.curves(trials, n).items()})

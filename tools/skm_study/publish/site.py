@@ -1,85 +1,107 @@
-"""The rendered notebooks, the manual and the source as pages that open from disk."""
+"""The rendered notebooks, the manual and the source, as a Sphinx site that opens from disk."""
 
-import posixpath
 import re
 import shutil
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from jinja2 import Template
-
-from skm_study import folders
+from skm_study import folders, records
 from skm_study.folders import Folder
 from skm_study.publish import pages
-from skm_study.publish.pages import Page
+from skm_study.sources import OF_THE_LECTURE, OF_THE_POST
 
-ASSETS = Path(__file__).with_name("assets")
-TEMPLATE = Path(__file__).with_name("page.html")
-LINK = re.compile(r'<a href="(?P<path>[^"#:]+)(?P<anchor>#[^"]*)?">(?P<text>.*?)</a>', re.DOTALL)
 # Both in the order of reading.
-CORE = ("ring.py", "distance.py", "head.py", "post.py", "baselines.py", "model.py")
+CORE = ("ring", "distance", "head", "post", "baselines", "model")
 MANUAL = ("running", "protocol", "your-table", "estimators", "recipe", "library", "svm")
 
 
 def build(folder: Folder) -> Path:
     """Replace the folder's site, and return its front page: the summary, or the first section."""
-    paths = sorted(folder.rendered.glob("*.ipynb"))
-    everything = [pages.notebook(folder, path, is_front=path == paths[0]) for path in paths]
-    everything += _manual()
-    everything += _sources(everything)
-
-    draft = folder.work / "site"
-    shutil.rmtree(draft, ignore_errors=True)
-    shutil.copytree(ASSETS, draft / "assets")
-    (draft / "figures").mkdir()
-    (draft / "results").mkdir()
-    targets = {str(page.path): page.file for page in everything}
-    for path in folder.results.glob("*.*"):
-        targets[f"results/{path.name}"] = f"results/{path.name}"
-        shutil.copyfile(path, draft / "results" / path.name)
-
-    template = Template(TEMPLATE.read_text(encoding="utf-8"), autoescape=True)
-    sections = [page for page in everything if page.number]
-    for page in everything:
-        for file, image in page.images.items():
-            (draft / file).write_bytes(image)
-        text = template.render(page=_relinked(page, targets), pages=everything, sections=sections)
-        folders.write_text(draft / page.file, text)
-    shutil.rmtree(folder.site, ignore_errors=True)
-    draft.replace(folder.site)
+    own = records.site_files(folder)
+    folder.work.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.work) as scratch:
+        text, draft = Path(scratch, "text"), Path(scratch, "site")
+        _run_sphinx(text, draft, targets=_write_pages(folder, text, draft))
+        names = sorted(path.relative_to(draft) for path in draft.rglob("*") if path.is_file())
+        with folders.replacing(own, {draft / name: folder.site / name for name in names}):
+            folders.write_json(folder.site_record, [name.as_posix() for name in names])
     return folder.site / "index.html"
 
 
-def _manual() -> list[Page]:
-    root = folders.published().root
-    names = sorted(path.stem for path in (root / "docs").glob("*.md"))
-    in_order = dict.fromkeys([*(name for name in MANUAL if name in names), *names])
-    return [pages.doc(root, PurePosixPath(f"docs/{name}.md")) for name in in_order]
+def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
+    """Gives the site's file for each path in the project that a link may name."""
+    outputs, targets = sorted(records.outputs(folder)), {}
+    for part in (text, draft / "figures", draft / "results"):
+        part.mkdir(parents=True)
+    for path in outputs:
+        if path.parent == folder.results or path.stem.endswith("_narrow"):
+            name = path.relative_to(folder.root).as_posix()
+            targets[name] = name
+            shutil.copyfile(path, draft / name)
+
+    written: dict[str, str] = {}
+    contents: dict[str, list[str]] = {}
+    for path in (path for path in outputs if path.parent == folder.rendered):
+        name, number = path.stem if written else "index", path.name[:2]
+        written[name] = pages.markdown(path, draft)
+        targets[path.name] = targets[f"notebooks/rendered/{path.name}"] = f"{name}.html"
+        if name != "index":
+            title = written[name].partition("\n")[0].lstrip("# ")
+            contents.setdefault(_part_of(number), []).append(f"{number} {title} <{name}>")
+
+    docs = folders.published().root / "docs"
+    for path in docs.glob("*.png"):
+        shutil.copy(path, text)
+    for path in sorted(docs.glob("*.md"), key=lambda x: ((*MANUAL, x.stem).index(x.stem), x)):
+        name = f"manual-{path.stem}"
+        written[name] = path.read_text(encoding="utf-8")
+        targets[path.name] = targets[f"docs/{path.name}"] = f"{name}.html"
+        contents.setdefault("Manual", []).append(name)
+
+    everything, core = "".join(written.values()), [f"src/skm/{name}.py" for name in CORE]
+    for path in (path for home in folders.PACKAGES.values() for path in home.rglob("*.py")):
+        if (place := folders.in_project(path)) in core or f"/{place})" in everything:
+            name, code = f"source-{place.replace('/', '-')}", path.read_text(encoding="utf-8")
+            header = f"---\norphan: true\nnosearch: true\n---\n# `{place}`"
+            written[name] = f"{header}\n\n{pages.fenced(code, 'python')}"
+            targets[place] = f"{name}.html"
+    contents["Source"] = [f"{name}.py <source-src-skm-{name}.py>" for name in CORE]
+
+    for caption, entries in contents.items():
+        lines = ["\n\n```{toctree}", f":caption: {caption}", ":hidden:", *entries, "```"]
+        written["index"] += "\n".join(lines)
+    for name, markdown in written.items():
+        (text / f"{name}.md").write_text(markdown, encoding="utf-8")
+    return targets
 
 
-def _sources(linking: list[Page]) -> list[Page]:
-    """The core, and every other file of the packages that a page links to."""
-    linked = {_target(page, link) for page in linking for link in LINK.finditer(page.body)}
-    core = [f"src/skm/{name}" for name in CORE]
-    paths = map(PurePosixPath, dict.fromkeys([*core, *sorted(linked)]))
-    files = {path: folders.installed(path) for path in paths}
-    return [
-        pages.source(file, path, is_listed=str(path) in core)
-        for path, file in files.items()
-        if file
-    ]
+def _part_of(number: str) -> str:
+    if number in OF_THE_POST:
+        return "The post"
+    return "The lecture" if number in OF_THE_LECTURE else "Beyond"
 
 
-def _target(page: Page, link: re.Match[str]) -> str:
-    return posixpath.normpath(page.path.parent / link["path"])
+def _run_sphinx(text: Path, draft: Path, targets: dict[str, str]) -> None:
+    from sphinx.application import Sphinx
+    from sphinx.util.docutils import docutils_namespace
+
+    with docutils_namespace():
+        settings = Path(__file__).parent
+        sphinx = Sphinx(
+            text, settings, draft, text / ".cache", "html", status=None, warning=sys.stderr
+        )
+        sphinx.connect("doctree-read", partial(_relink, targets))
+        sphinx.build()
 
 
-def _relinked(page: Page, targets: dict[str, str]) -> Page:
-    def relink(link: re.Match[str]) -> str:
-        if link["path"] in page.images:
-            return link[0]
-        if (file := targets.get(_target(page, link))) is None:  # as a section that was not run
-            return link["text"]
-        return f'<a href="{file}{link["anchor"] or ""}">{link["text"]}</a>'
-
-    return replace(page, body=LINK.sub(relink, page.body))
+def _relink(targets: dict[str, str], _: Any, page: Any) -> None:
+    """A link to what the site lacks, such as a section that was not run, becomes plain text."""
+    for link in list(page.findall(lambda node: node.tagname == "reference")):
+        path, mark, anchor = link.get("refuri", "").partition("#")
+        if file := targets.get(re.sub(r"^(\.\./)+", "", path)):
+            link["refuri"] = file + mark + anchor
+        elif path and ":" not in path:
+            link.parent.replace(link, link.children)

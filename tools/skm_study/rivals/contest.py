@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
-from sklearn.compose import TransformedTargetRegressor, make_column_selector
-from sklearn.compose import make_column_transformer as by_column
+from sklearn.compose import (
+    TransformedTargetRegressor,
+    make_column_selector,
+    make_column_transformer as by_column,
+)
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -30,8 +33,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 import skm
 from skm._checks import Array
 from skm.baselines import TunedSVC
-from skm.datasets.tables import Problem
 from skm.engine import metrics
+from skm_extras.datasets.tables import Problem
 from skm_study.rivals.post_regression import PostSKMRegressor
 from skm_study.rivals.tuned_svr import TunedSVR
 from skm_study.rivals.twins import LinearTwin, SoftmaxTwin

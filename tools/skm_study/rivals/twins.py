@@ -15,13 +15,13 @@ from skm._backend import tf
 from skm._checks import Array
 from skm.engine.network import Weights, flatten
 from skm.engine.trainer import Settings, weighted_mean
-from skm.estimators.base import BaseSKM
-from skm.estimators.losses import log_squared_error
-from skm.estimators.members import Member
-from skm.estimators.models import SKMClassifier, SKMRegressor
-from skm.estimators.recipes import Recipe
-from skm.estimators.table_encoder import TableEncoder
 from skm.head import Support
+from skm_extras.blend.base import BaseSKM
+from skm_extras.blend.losses import log_squared_error
+from skm_extras.blend.members import Member
+from skm_extras.blend.models import SKMClassifier, SKMRegressor
+from skm_extras.blend.recipes import Recipe
+from skm_extras.blend.table_encoder import TableEncoder
 
 # The kernel head's penalty is too strong here. On the development tables this beat 1 and 0.1.
 TABLE_PENALTY_FACTOR = 0.3

@@ -1,1 +1,1 @@
-"""What runs the notebooks: the `skm` command, its plans, papermill and the workers."""
+"""The `skm` command. Read `cli`, `plan`, `commands`, `runner` and `notebook`, in that order."""

@@ -1,131 +1,144 @@
-"""What each command does once its request has been checked.
+"""What each command does. Only those that need scikit-learn or seaborn import them."""
 
-Slow imports wait until they are needed, so that the first section starts at once.
-"""
-
-import pickle
-import tempfile
-import textwrap
 import time
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from argparse import Namespace
+from collections.abc import Callable
 
-from skm_study import StudyError, claims, folders, parameters, prose
+from skm_study import StudyError, advice, folders, prose, records, sources
 from skm_study.folders import Folder
-from skm_study.intervals import FEWEST_SEEDS
-from skm_study.parameters import Parameters
-from skm_study.run import advice, comparison, provenance, runner
+from skm_study.publish import site
+from skm_study.run import comparison, plan, runner
 from skm_study.run.comparison import Comparison
 from skm_study.run.plan import Plan
 
 
-def reproduce(plan: Plan) -> list[Comparison]:
-    """Run the plan, build its pages, and say whether each published finding held."""
-    started, home = time.monotonic(), folders.published()
-    _warn_of_few_seeds(plan)
-    with runner.locked(plan.out):
-        published, differences = claims.read(home), _other_settings(plan)
-        ran = runner.run(plan)
-        page = _publish(plan.out)
-        # A published section that was skipped would only be compared with itself.
-        numbers = ran if plan.out == home else [source.number for source, _ in plan.steps]
-        rerun = [claim for claim in claims.read(plan.out) if claim["section"] in numbers]
-    comparisons = comparison.compare(published, rerun, differences)
-    if published and comparisons:
-        if changes := {name: x for each in differences.values() for name, x in each.items()}:
-            line = f"Settings that differ from the published ones: {parameters.as_text(changes)}"
-            print(f"\n{textwrap.fill(line, 100, subsequent_indent='  ')}")
-        print(f"\n{comparison.report(comparisons)}")
-    minutes, seconds = divmod(round(time.monotonic() - started), 60)
-    print(f"\nFinished in {minutes} min {seconds} s. Open {folders.shown(page)}")
-    return comparisons
+def reproduce(request: Namespace) -> None:
+    _run_and_compare(plan.for_training(request))
 
 
-def figures(plan: Plan) -> None:
-    """Make the pages again from the stored tables."""
-    with runner.locked(plan.out):
-        runner.run(plan)
-        print(f"Open {folders.shown(_publish(plan.out))}")
+def reproduce_large(request: Namespace) -> None:
+    request.only = sources.LARGE
+    reproduce(request)
 
 
-def analyze(plan: Plan) -> None:
+def figures(request: Namespace) -> None:
+    drawing = plan.for_drawing(request)
+    with runner.locked(drawing.out):
+        runner.run(drawing)
+        _publish(drawing.out)
+
+
+def analyze(request: Namespace) -> None:
     """Read the file here first, so that a fault in it is reported at once, and plainly."""
-    from skm_study import your_model, your_table
+    from skm_study import your_table
 
-    ((_, settings),) = plan.steps
-    table, *_ = loaded = your_table.load(settings)
-    print(f"Read {len(table.y):,} rows and {table.X.shape[1]:,} features, for {table.task}.")
-    print(*table.notes, sep="\n", end="\n" if table.notes else "")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table.pickle")
-        path.write_bytes(pickle.dumps(loaded))
-        reproduce(replace(plan, table=path))
-    print(f"The fitted model is {folders.shown(your_model.paths(plan.out)[0])}")
-    print(f"To predict new rows: {advice.to_predict(plan.out)}")
+    if not (request.csv and request.target):
+        raise StudyError("Name a file and a column, as in CSV=plants.csv TARGET=species.")
+    request.only, given = sources.YOUR_TABLE, vars(request)
+    names = ("csv", "target", "task", "drop", "group")
+    run = plan.for_training(request, {name: given[name] for name in names if given[name]})
+    table, *_ = your_table.load(*run.steps.values())
+    rows = f"Read {len(table.y):,} rows and {table.X.shape[1]:,} features, for {table.task}."
+    print(rows, *table.notes, sep="\n")
+    _run_and_compare(run)
+    command = advice.command("predict", run=folders.shown(run.out.root), csv="new_rows.csv")
+    print(f"The fitted model is in {folders.shown(run.out.models)}. To use it: {command}")
 
 
-def verify(plan: Plan) -> None:
+def predict(request: Namespace) -> None:
+    from skm_study.run import predicting
+
+    predicting.predict(request)
+
+
+def verify(request: Namespace) -> None:
     """Check that the published files are those that their sections wrote, and then rerun."""
-    home = folders.published()
-    edits = _edits(home, [source.number for source, _ in plan.steps])
-    if edits:
-        print("This will fail, since published files differ from their record:", *edits, sep="\n  ")
-    comparisons = reproduce(plan)
-    made = [path for source, _ in plan.steps for path in plan.out.outputs_of(source.number)]
-    theirs = {path: home.root / path.relative_to(plan.out.root) for path in made}
-    same = [a for a, b in theirs.items() if b.exists() and a.read_bytes() == b.read_bytes()]
-    print(f"{len(same)} of {len(made)} files are byte-identical to the published ones.")
+    request.out = request.out or folders.runs() / "verify"
+    run, home = plan.for_training(request), folders.published()
+    if edits := _edits(home, run.numbers):
+        raise StudyError("\n  ".join(["Verification failed.", *edits]))
+    comparisons = _run_and_compare(run)
+    ours, theirs = (records.digests(records.outputs(x, *run.numbers)) for x in (run.out, home))
+    n_same = len(ours.items() & theirs.items())
+    print(f"{n_same} of {len(ours)} files are byte-identical to the published ones.")
     unchecked = ("other settings", "too few seeds")
-    failed = [each.name for each in comparisons if each.failure or each.status in unchecked]
-    if failed or edits:
-        for_claims = f" for {', '.join(failed)}" if failed else ""
-        raise StudyError("\n  ".join([f"Verification failed{for_claims}.", *edits]))
-    print(
-        "Verified: no published file was edited, no verdict is reversed, and no estimate moved "
-        "more than the seeds explain."
-    )
+    if failed := [each.name for each in comparisons if each.failure or each.status in unchecked]:
+        raise StudyError(f"Verification failed for {', '.join(failed)}.")
+    print("Verified: no verdict is reversed, and no estimate moved more than the seeds explain.")
 
 
-def other_seeds(plans: Sequence[Plan]) -> None:
+def other_seeds(request: Namespace) -> None:
     """Keep the claims of each run with the published results, and say in the docs what held."""
     home = folders.published()
-    for plan in plans:
-        reproduce(plan)
-    with runner.locked(home):
-        for plan in plans:
-            path = home.results / "other_seeds" / f"seed-{plan.steps[0][1]['seed']}.json"
-            folders.write_json(path, claims.read(plan.out))
-        refresh_documents()
+    for run in [plan.for_training(Namespace(**vars(request) | {"seed": x})) for x in request.seeds]:
+        judged = [each.rerun for each in _run_and_compare(run) if each.rerun]
+        seed = next(iter(run.steps.values()))["seed"]
+        with runner.locked(home):
+            path = home.results / "other_seeds" / f"seed-{seed}.json"
+            records.store_claims(path, run.numbers, judged)
+            refresh_documents()
 
 
-def build_site(folder: Folder) -> None:
-    if not any(folder.rendered.glob("*.ipynb")):
-        raise StudyError(f"There are no rendered notebooks in {folders.shown(folder.rendered)}.")
+def build_site(request: Namespace) -> None:
+    folder = Folder(request.out) if request.out else folders.published()
+    if not records.outputs(folder):
+        raise StudyError(f"{folders.shown(folder.root)} holds no run of the study.")
     if stale := _stale_pages(folder):
         raise StudyError(stale)
     with runner.locked(folder):
-        print(f"Open {folders.shown(_site(folder))}")
+        print(f"Open {folders.shown(site.build(folder))}")
 
 
-def refresh_documents() -> None:
+def refresh_documents(_: Namespace | None = None) -> None:
     from skm_study.publish import documents
 
     documents.refresh()
 
 
-def _publish(folder: Folder) -> Path:
+BY_NAME: dict[str, Callable[[Namespace], None]] = {
+    "reproduce": reproduce,
+    "reproduce-large": reproduce_large,
+    "figures": figures,
+    "section": reproduce,
+    "analyze": analyze,
+    "predict": predict,
+    "verify": verify,
+    "other-seeds": other_seeds,
+    "site": build_site,
+    "docs": refresh_documents,
+}
+
+
+def _run_and_compare(run: Plan) -> list[Comparison]:
+    started, home = time.monotonic(), folders.published()
+    if list(run.steps) == sources.usual_sources() != sources.all_sources():
+        print(
+            f"Section {sources.LARGE} is left out. `{advice.command('reproduce-large')}` runs it."
+        )
+    with runner.locked(run.out):
+        published, changes = records.claims(home), _other_settings(run)
+        runner.run(run)
+        rerun = [claim for claim in records.claims(run.out) if claim["section"] in run.numbers]
+        comparisons = comparison.compare(published, rerun, changes)
+        if published and comparisons:
+            print(f"\n{comparison.report(comparisons)}\n")
+        _publish(run.out)
+    print("Finished in {} min {} s.".format(*divmod(round(time.monotonic() - started), 60)))
+    return comparisons
+
+
+def _publish(folder: Folder) -> None:
     """Bring the site up to date, and with it the README and docs of the published run."""
     if folder == folders.published():
         refresh_documents()
     if stale := _stale_pages(folder):
         print(stale)
-    return _site(folder)
+    print(f"Open {folders.shown(site.build(folder))}")
 
 
 def _stale_pages(folder: Folder) -> str:
     """A rerun's folder is a record, and its pages open whatever has been edited since."""
-    if folder != folders.published() or not (stale := provenance.stale_pages(folder)):
+    if folder != folders.published() or not (stale := records.stale_pages(folder)):
         return ""
     return (
         f"The notebook of section {prose.listed(stale)} has changed since its page was made. "
@@ -133,42 +146,23 @@ def _stale_pages(folder: Folder) -> str:
     )
 
 
-def _site(folder: Folder) -> Path:
-    from skm_study.publish import site
-
-    return site.build(folder)
-
-
-def _warn_of_few_seeds(plan: Plan) -> None:
-    judged = {rule["section"] for rule in claims.rules().values()}
-    counts = [x.get("n_seeds", FEWEST_SEEDS) for source, x in plan.steps if source.number in judged]
-    if (fewest := min(counts, default=FEWEST_SEEDS)) < FEWEST_SEEDS:
-        print(
-            f"Too few seeds: a verdict needs {FEWEST_SEEDS}, and this run has {fewest}. It will "
-            "judge the exact checks, and say which other estimates lie in the published intervals."
-        )
-
-
-def _other_settings(plan: Plan) -> dict[str, Parameters]:
-    """By section, the parameters that differ from the published run's, other than the seeds."""
-    records, found = provenance.read(folders.published()), {}
-    for source, settings in plan.steps:
-        before = source.defaults | records.get(source.number, {}).get("parameters", {})
-        names = [name for name in settings if name not in ("seed", "n_seeds")]
-        if changes := {
-            name: settings[name] for name in names if settings[name] != before.get(name)
-        }:
-            found[source.number] = changes
+def _other_settings(run: Plan) -> list[str]:
+    """The sections that differ from the published run in more than their seeds."""
+    published, found = records.sections(folders.published()), []
+    for source, settings in run.steps.items():
+        before = source.defaults | published.get(source.number, {}).get("parameters", {})
+        if any(x != before.get(n) for n, x in settings.items() if n not in ("seed", "n_seeds")):
+            found.append(source.number)
     return found
 
 
-def _edits(home: Folder, rerun: Sequence[str]) -> list[str]:
+def _edits(home: Folder, rerun: list[str]) -> list[str]:
     """In any published section, and in the generated parts of the README and the docs."""
     from skm_study.publish import documents
 
-    records = provenance.read(home)
-    edits = [edit for number in records for edit in provenance.edits(home, number)]
-    if unrecorded := sorted({*rerun, *(c["section"] for c in claims.read(home))} - set(records)):
+    made = records.sections(home)
+    edits = [edit for number in made for edit in records.edits(home, number)]
+    if unrecorded := sorted({*rerun, *(c["section"] for c in records.claims(home))} - set(made)):
         edits.append(f"provenance.json has no record of section {prose.listed(unrecorded)}")
     if edits:  # the text is written from the results, so it cannot be judged by edited ones
         return edits

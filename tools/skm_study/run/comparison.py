@@ -14,7 +14,14 @@ from skm_study.intervals import FEWEST_SEEDS
 FALSE_ALARM_RATE = 0.01  # for a whole comparison, shared among its claims
 EXACT_FACTOR = 3  # how far the worst case of a check that fails may move with the seeds
 MEASURED = ("estimate", "low", "high", "n", "verdict")
-STATUSES = ("changed", "other settings", "too few seeds", "new", "consistent", "identical")
+STATUSES = {
+    "identical": "identical",
+    "consistent": "consistent",
+    "changed": "changed",
+    "other settings": "with other settings",
+    "too few seeds": "with too few seeds",
+    "new": "new",
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,7 @@ class Comparison:
 def compare(
     published: Sequence[Claim], rerun: Sequence[Claim], other_settings: Collection[str] = ()
 ) -> list[Comparison]:
-    """Every claim of the sections that were rerun, with changed ones first.
+    """Every claim of the sections that were rerun.
 
     `other_settings` holds the numbers of the sections that differ in more than their seeds.
     """
@@ -60,67 +67,34 @@ def compare(
         differs = b is not None and b["section"] in other_settings
         failure = None if differs else _failure(a, b, len(after | before))
         found.append(Comparison(name, a, b, failure, differs))
-    return sorted(found, key=lambda each: (STATUSES.index(each.status), not each.verdict_moved))
+    return found
 
 
 def report(comparisons: Sequence[Comparison]) -> str:
-    """The numbers as a table, and then what became of each finding, in words."""
-
-    def cell(claim: Claim | None) -> str:
-        return f"{claims.outcome(claim)} {prose.measured(claim)}" if claim else "absent"
-
-    rows = [("", "Claim", "Published", "This run")]
-    rows += [(c.status, c.name, cell(c.published), cell(c.rerun)) for c in comparisons]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    """What changed, and a count of the rest."""
     counts = Counter(each.status for each in comparisons)
-    usual = [f"{counts[status]} {status}" for status in ("identical", "consistent", "changed")]
-    others = {
-        "other settings": "with other settings",
-        "too few seeds": "with too few seeds",
-        "new": "new",
-    }
-    totals = usual + [f"{counts[s]} {words}" for s, words in others.items() if counts[s]]
-    lines += ["", f"{', '.join(totals)}.", "", "Did the findings hold?"]
-
-    groups: dict[str, list[str]] = {}
+    totals = [f"{counts[status]} {words}" for status, words in STATUSES.items() if counts[status]]
+    lines = [f"Did the findings hold? {prose.listed(totals)}."]
+    if few := [each for each in comparisons if each.status == "too few seeds"]:
+        n_inside = sum(_lies_inside(each.rerun or {}, each.published or {}) for each in few)
+        lines.append(
+            f"A verdict needs {FEWEST_SEEDS} seeds. Of the {len(few)} estimates from fewer, "
+            f"{n_inside} lie inside the published interval."
+        )
     for each in comparisons:
-        heading, detail = _in_words(each)
-        statement = (each.rerun or each.published or {})["statement"]
-        groups.setdefault(heading, []).append(f"  - {statement}: {detail}.")
-    for heading, items in reversed(groups.items()):  # what changed comes last, to stay in view
-        lines += [heading, *items]
+        if each.status == "changed" or (each.verdict_moved and each.status != "too few seeds"):
+            statement = (each.rerun or each.published or {})["statement"]
+            lines += ["", f"{statement} ({each.name}): {each.failure or STATUSES[each.status]}."]
+            lines += [f"  Published: {_told(each.published)}", f"  This run:  {_told(each.rerun)}"]
     return "\n".join(lines)
 
 
-def _in_words(each: Comparison) -> tuple[str, str]:
-    """The heading that a finding goes under, and what to say of it."""
-    a, b = each.published, each.rerun
-    if b is None:
-        return "Changed:", each.failure or ""
-    shown = claims.outcome(b)
-    verdict = f"{shown}, since {b['reason']}" if b["reason"] else shown
-    if a is None:
-        return "New, with nothing published to compare:", verdict
-    if each.status == "too few seeds":
-        also = ", and other settings" if each.other_settings else ""
-        return f"Too few seeds to say{also}. A verdict needs {FEWEST_SEEDS}:", _placed(a, b)
-    before = claims.outcome(a)
-    now = f"was {before}, and is now {verdict}" if before != shown else f"still {verdict}"
-    if each.status == "changed":
-        return "Changed:", "; ".join(filter(None, [now, each.failure]))
-    if each.verdict_moved:
-        return "Another verdict with these settings, which are not the published ones:", now
-    settings = ", with these settings too" if each.other_settings else ""
-    heading = "Open" if shown == "inconclusive" else "Held"
-    return f"{heading}{settings}:", f"{shown}, as published" if before == shown else now
+def _told(claim: Claim | None) -> str:
+    return f"{claims.outcome(claim)}, {prose.measured(claim)}" if claim else "absent"
 
 
-def _placed(a: Claim, b: Claim) -> str:
-    if None in (b["estimate"], a["low"], a["high"]):
-        return "there is no estimate and published interval to compare"
-    side = "inside" if a["low"] <= b["estimate"] <= a["high"] else "outside"
-    return f"the estimate is {side} the published interval"
+def _lies_inside(b: Claim, a: Claim) -> bool:
+    return None not in (b["estimate"], a["low"]) and a["low"] <= b["estimate"] <= a["high"]
 
 
 def _too_few_seeds(claim: Claim) -> bool:

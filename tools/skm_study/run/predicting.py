@@ -1,30 +1,36 @@
 """`skm predict`: from a run of `analyze` and a file of new rows to a file of predictions."""
 
+import os
 import warnings
-from collections.abc import Sequence
+from argparse import Namespace
 from pathlib import Path
 
 import pandas as pd
 
-from skm.reading.files import Options
-from skm.reading.rows import read_alike
-from skm.reading.wording import counted
-from skm_study import StudyError, folders, parameters, sources, spreadsheets, your_model, your_table
+from skm_extras.tables import spreadsheets
+from skm_extras.tables.files import Options
+from skm_extras.tables.kept_model import MODEL, READING, KeptModel
+from skm_extras.tables.rows import read_alike
+from skm_extras.tables.wording import counted
+from skm_study import StudyError, advice, folders, parameters, records, sources, your_table
 from skm_study.folders import Folder
-from skm_study.run import advice, provenance
 
 OPTIONS = ("encoding", "sep", "sheet", "decimal", "day_first", "skip_bad_rows")
 
 
-def predict(run: Folder, path: Path, out: Path | None, assignments: Sequence[str]) -> None:
-    settings = parameters.parse(assignments)
+def predict(request: Namespace) -> None:
+    if not (request.run and request.csv):
+        raise StudyError("Name a run and a file, as in RUN=runs/analyze-plants CSV=new.csv.")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # unused here, and it announces itself
+    root, path = (Path(name).expanduser().resolve() for name in (request.run, request.csv))
+    run, settings = Folder(root), parameters.parse(request.set or [])
     parameters.check_names(settings, OPTIONS)
     sources.find(sources.YOUR_TABLE).settings(settings)
     trained = _training_settings(run)
-    out = out or run.root / "predictions" / f"{path.name.split('.')[0]}.csv"
+    out = request.out or run.root / "predictions" / f"{path.name.split('.')[0]}.csv"
     _check_out(out, [path, Path(trained["csv"]), *run.outputs_of(sources.YOUR_TABLE)])
-    kept = your_model.KeptModel.load(run)
     with your_table.errors_for_users():
+        kept = KeptModel.load(run.models)
         X, others, grid = read_alike(path, kept.layout, Options(**your_table.given(settings)))
     with warnings.catch_warnings(record=True, action="always") as caught:
         found = kept.predict(X)
@@ -47,20 +53,15 @@ def predict(run: Folder, path: Path, out: Path | None, assignments: Sequence[str
 def _training_settings(run: Folder) -> parameters.Parameters:
     """Only of a run that can read new rows, and whose files are as it wrote them."""
     number, where = sources.YOUR_TABLE, folders.shown(run.root)
-    settings = provenance.read(run).get(number, {}).get("parameters", {})
+    settings = records.sections(run).get(number, {}).get("parameters", {})
     if not settings.get("csv"):
         raise StudyError(f"{where} is not a folder that `analyze` wrote. It names one as it ends.")
-    if not all(path.exists() for path in your_model.paths(run)):
-        cause = "does not hold a model with a record of how its file was read"
-    elif any(
-        path.name in edit
-        for path in your_model.paths(run)
-        for edit in provenance.edits(run, number)
-    ):
-        cause = "holds a model that was changed after the run"
-    else:
+    recorded = records.sections(run)[number]["files"]
+    found = records.digests(run.outputs_of(number))
+    if all(name in found and found[name] == recorded.get(name) for name in (MODEL, READING)):
         return settings
-    raise StudyError(f"{where} {cause}. Run this again:\n  {advice.to_analyze(settings, run)}")
+    again = advice.to_run(sources.find(number), settings, out=f"{where}-again")
+    raise StudyError(f"{where} lacks {MODEL} or {READING} as it wrote them. Run this:\n  {again}")
 
 
 def _check_out(out: Path, needed: list[Path]) -> None:

@@ -1,0 +1,278 @@
+"""What the classifier and the regressor share: the scikit-learn interface to a blend."""
+
+from __future__ import annotations
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+from tqdm import tqdm
+
+from skm._checks import Array, Seed, check_choice, check_count, check_positive, check_weights
+from skm._fitted import Versioned, all_or_nothing
+from skm.head import KERNELS, Kernel, Support, kernel_function
+from skm_extras.blend import blending, members, numpy_average, saving, training_rows
+from skm_extras.blend.frames import Table, as_table, untouched
+from skm_extras.blend.members import Member
+from skm_extras.blend.preprocessing import Preprocessor
+from skm_extras.blend.recipes import Recipe, recipes_for
+from skm_extras.blend.training import Training
+
+CELLS_PER_CHUNK = 2**19
+ROWS_PER_CHUNK = 64, 4096  # the fewest and the most
+
+
+@dataclass(repr=False, eq=False)
+class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """A subclass says what its targets are. `SKMClassifier` describes the arguments."""
+
+    encoder: Any = "auto"
+    _: KW_ONLY
+    kernel: str | Kernel = "auto"
+    preprocess: bool = True
+    steps: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    support_size: int | None = None
+    verbose: bool = False
+    random_state: Seed = None
+
+    @all_or_nothing
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Train the encoders, and keep the rows as the support.
+
+        Args:
+            X: A table (rows, columns), or images (rows, height, width[, channels]).
+            y: Of shape (rows,), or for several regression targets (rows, targets).
+            sample_weight: Of shape (rows,). A row of weight 0 is as good as absent.
+            groups: Of shape (rows,). Rows that share a value, such as the visits of one patient,
+                do not predict each other in training. By default, only copies of a row do not.
+        """
+        changes, sampling, rng = self._changes(), self._sampling(), self._rng()
+        table = as_table(X)
+        validate_data(self, table, y, skip_check_array=True)
+        n_rows = len(table)
+        positions, targets, weights, n_classes = self._weighted_rows(y, sample_weight, n_rows)
+        self.row_shape_, table = table.shape[1:], table.take(positions, axis=0)
+        if groups is None:
+            distinct = training_rows.without_copies(table, targets)
+        else:
+            distinct = training_rows.in_groups(groups, n_rows, positions)
+        self._check_learnable(targets, distinct.groups)
+
+        labelled = Support(positions, targets, weights, n_classes)  # its points are still to come
+        rows = training_rows.for_training(labelled, distinct)
+        inputs = self._learn_inputs(table.take(distinct.firsts, axis=0), rows, distinct.groups, rng)
+        rows = rows._replace(points=inputs)
+        labelled = labelled._replace(points=inputs[distinct.origins])
+        support = self._choose_support(labelled, positions, rng)
+        recipes = self._recipes(rows, changes)
+        is_blend = table.ndim == 2 and "keras" not in recipes
+        folds = blending.inner_folds(rows, distinct.groups, rng) if is_blend else []
+        with tqdm(desc="Training", unit="step", disable=not self.verbose) as bar:
+            data = rows, distinct.groups
+            training = Training(*data, sampling, self._member_predictions, rng, bar.update)
+            bar.total = training.n_steps(recipes, folds)
+            trained = training.blend(recipes, folds) if folds else training.single(recipes)
+        self.members_: list[Member] = [member.supported_by(support) for member in trained]
+        return self
+
+    def with_support(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """A copy that predicts from these rows instead, with no training. Classes may be new.
+
+        Args:
+            X, y, sample_weight: As in `fit`, and with the same columns.
+        """
+        inputs, model = np.concatenate(list(self._chunks(X))), copy.copy(self)
+        positions, targets, weights, n_classes = model._weighted_rows(y, sample_weight, len(inputs))
+        rows = Support(inputs[positions], targets, weights, n_classes)
+        support = model._choose_support(rows, positions, self._rng())
+        model.members_ = [member.supported_by(support) for member in self.members_]
+        return model
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The members' embeddings of X side by side, each × √(share·γ): (rows, dimensions)."""
+        return np.concatenate([members.embedding(self.members_, part) for part in self._chunks(X)])
+
+    def explain(self, X: ArrayLike, n_rows: int = 5) -> pd.DataFrame:
+        """The training rows that weigh most in each prediction, heaviest first.
+
+        Args:
+            X: The queries, with the columns given to `fit`.
+            n_rows: How many training rows to list for each.
+
+        Returns:
+            queries × n_rows rows, with the columns `query`, `row`, `weight` and `target`. The first
+            two are positions, in X and in the data given to `fit`. Over all training rows the
+            weights sum to 1, and the weighted sum of their targets is the prediction.
+        """
+        check_is_fitted(self)
+        n_rows = min(check_count("n_rows", n_rows), len(self.support_))
+        tiles = (members.heaviest(weights, n_rows) for weights in self._row_weights(X))
+        rows, weights = map(np.concatenate, zip(*tiles, strict=True))
+        found = {"query": np.arange(len(rows)).repeat(n_rows), "row": self.support_[rows.ravel()]}
+        targets = self._shown(self.members_[0].support.targets[rows.ravel()])
+        return pd.DataFrame(found | {"weight": weights.ravel()} | targets)
+
+    def total_weight(self, X: ArrayLike) -> Array:
+        """Σᵢ wᵢK(z, zᵢ), of shape (rows,): about how many training rows lie near each row of X.
+
+        Far below 1, the prediction rests on rows that are the nearest, but not near.
+        """
+        return np.concatenate([members.total_weight(self.members_, x) for x in self._chunks(X)])
+
+    @property
+    def shares_(self) -> dict[str, float]:
+        """How much of each prediction comes from each kind of encoder."""
+        names = dict.fromkeys(member.name for member in self.members_)
+        return {name: sum(m.share for m in self.members_ if m.name == name) for name in names}
+
+    def _recipes(self, rows: Support, changes: dict[str, Any]) -> dict[str, Recipe]:
+        return recipes_for(self.encoder, rows.points, changes)
+
+    def _member_predictions(
+        self,
+        member: Member,
+        queries: Array,
+        gammas: Sequence[float],
+        groups: numpy_average.Groups | None = None,
+    ) -> Array:
+        """From embedded queries, of shape (gammas, queries, channels)."""
+        kernel = kernel_function(member.kernel)
+        return numpy_average.averages(queries, member.support, kernel, gammas, groups)
+
+    def _average(self, X: ArrayLike) -> Array:
+        def part_of(member: Member, inputs: Array) -> Array:
+            (average,) = self._member_predictions(member, member.embed(inputs), [member.gamma])
+            return member.share * average
+
+        return np.concatenate([sum(part_of(m, x) for m in self.members_) for x in self._chunks(X)])
+
+    def _row_weights(self, X: ArrayLike) -> Iterator[Array]:
+        """For a few queries at a time, each support row's weight: (queries, rows)."""
+        for inputs in self._chunks(X):
+            yield from members.blended_weights(self.members_, inputs)
+
+    def _weighted_rows(
+        self, y: Any, sample_weight: ArrayLike | None, n_rows: int
+    ) -> tuple[Array, Array, Array, int | None]:
+        """The positions, targets and weights (of mean 1) of the rows that count, and n_classes."""
+        targets, n_classes = self._targets(y)
+        if len(targets) != n_rows:
+            raise ValueError(f"X has {n_rows} rows, but y has {len(targets)}")
+        weights = self._weights(targets, check_weights(sample_weight, n_rows))
+        relative = weights / weights.max()
+        rows = np.flatnonzero(relative)
+        return rows, targets[rows], relative[rows] / relative[rows].mean(), n_classes
+
+    def _choose_support(self, rows: Support, positions: Array, rng: np.random.Generator) -> Support:
+        drawn, corrections, size = np.arange(len(positions)), np.ones(()), self.support_size
+        if size is not None and check_count("support_size", size) < len(positions):
+            drawn, corrections = self._sample(rows.targets, size, rng)
+        self.support_ = positions[drawn]
+        return rows.take(drawn)._replace(weights=rows.weights[drawn] * corrections)
+
+    def _sample(self, targets: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Which rows to keep, and how many rows each then stands for."""
+        n_rows = len(targets)
+        return np.sort(rng.choice(n_rows, size, replace=False)), np.full(size, n_rows / size)
+
+    def _learn_inputs(
+        self, table: Table, rows: Support, groups: Array, rng: np.random.Generator
+    ) -> Array:
+        self.preprocessor_: Preprocessor | None = None
+        if not (self.preprocess and isinstance(table, pd.DataFrame)):
+            return untouched(table)
+        self.preprocessor_, inputs = Preprocessor.learn(table, rows, groups, rng)
+        return inputs
+
+    def _chunks(self, X: ArrayLike) -> Iterator[Array]:
+        """The encoders' inputs, a few rows at a time, so that working memory stays level."""
+        check_is_fitted(self)
+        table = as_table(X)
+        if table.shape[1:] != self.row_shape_ and (table.ndim > 2 or len(self.row_shape_) > 1):
+            raise ValueError(
+                f"X has rows of shape {table.shape[1:]}, but the model was fitted on "
+                f"rows of shape {self.row_shape_}"
+            )
+        validate_data(self, table, reset=False, skip_check_array=True)
+        width = math.prod(self.row_shape_)
+        if self.preprocessor_ is not None:
+            self.preprocessor_.warn_of_unseen_values(table)
+            width = max(width, len(self.preprocessor_.factor))
+        step = int(np.clip(CELLS_PER_CHUNK // width, *ROWS_PER_CHUNK))
+        for start in range(0, len(table), step):
+            part = table[start : start + step]
+            yield untouched(part, start) if self.preprocessor_ is None else self.preprocessor_(part)
+
+    def _changes(self) -> dict[str, Any]:
+        changes: dict[str, Any] = {}
+        if callable(self.kernel):
+            changes["kernel"] = kernel_function(self.kernel)
+        elif check_choice("kernel", self.kernel, ("auto", *KERNELS)) != "auto":
+            changes["kernel"] = self.kernel
+        if self.steps is not None:
+            changes["steps"] = check_count("steps", self.steps)
+        if self.batch_size is not None:
+            changes["batch_size"] = check_count("batch_size", self.batch_size, least=4)
+        if self.learning_rate is not None:
+            changes["learning_rate"] = check_positive("learning_rate", self.learning_rate)
+        return changes
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(np.random.default_rng(self.random_state).integers(2**63))
+
+    def _check_learnable(self, targets: Array, groups: Array) -> None:
+        if len(groups) < 2:
+            raise ValueError("X has 1 sample with any weight, but a row must predict another")
+        if (n_groups := len(np.unique(groups))) < min(3, len(groups)):
+            raise ValueError(
+                f"groups holds {n_groups}, but 3 are needed: two to predict each other, and one "
+                "to hold out"
+            )
+
+    def _sampling(self) -> str:
+        return "random"
+
+    def _weights(self, targets: Array, sample_weights: Array) -> Array:
+        return sample_weights
+
+    @abstractmethod
+    def _targets(self, y: Any) -> tuple[Array, int | None]:
+        """Labels (rows,) and the number of classes, or values (rows, targets) and None."""
+
+    @abstractmethod
+    def _shown(self, targets: Array) -> dict[str, Array]:
+        """Stored targets as the user gave them, by column name."""
+
+    @property
+    def _n_features_out(self) -> int:
+        return sum(member.support.points.shape[1] for member in self.members_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = bool(self.preprocess)
+        return tags
+
+    def _to_plain(self) -> dict[str, Any]:
+        return saving.to_plain(self.__dict__)
+
+    def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
+        return saving.from_plain(state)

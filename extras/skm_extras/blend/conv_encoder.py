@@ -1,0 +1,127 @@
+"""A small convolutional encoder, which shifts, turns and stretches each image in training.
+
+It is written on plain tensors for the sake of TensorFlow's fused batch normalisation.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skm._backend import check_not_forked, tf
+from skm._checks import Array, check_count, check_positive
+from skm.engine.network import Weights, flatten, unflatten
+
+IMAGES_PER_CALL = 256
+# For each convolution: its filters as a multiple of the first's, its side, and whether it pools.
+BLOCKS = ((1, 5, True), (4 / 3, 3, False), (2, 3, True), (8 / 3, 3, True), (4, 3, True))
+# Adam moves every weight alike, so a last layer with more inputs than this is damped. It would
+# soon fling the images so far apart that the kernel gave no gradient.
+MOST_UNDAMPED_INPUTS = 384
+MOMENTUM = 0.9  # of the running means and variances
+
+
+@dataclass(frozen=True)
+class ConvEncoder:
+    """Five convolutions with batch normalisation and ReLU, and then a linear embedding.
+
+    Args:
+        filters: Of the first convolution. The last has four times as many.
+        size: Of the embedding.
+        shift: The most by which training moves an image, as a share of its side.
+        warp: The most by which an entry of the random linear map departs from the identity.
+    """
+
+    __module__ = "skm"  # the path that a pickle names
+
+    filters: int = 24
+    size: int = 128
+    shift: float = 0.08
+    warp: float = 0.2
+
+    def __post_init__(self) -> None:
+        for name in ("filters", "size"):
+            check_count(name, getattr(self, name))
+        for name in ("shift", "warp"):
+            check_positive(name, getattr(self, name), or_zero=True)
+
+    def initial_weights(self, inputs: Array, rng: np.random.Generator) -> Weights:
+        """Weights drawn from `rng`, for `inputs` of shape (images, height, width[, channels])."""
+        *layers, last = self._shapes(*(*inputs.shape, 1)[1:4])
+        parts, moments = [], []
+        for shape in layers[::3]:
+            ones = np.ones(shape[-1], np.float32)
+            parts += [rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape), ones, 0 * ones]
+            moments += [0 * ones, ones]
+        damping = max(1, last[0] / MOST_UNDAMPED_INPUTS)
+        parts.append(rng.normal(0, damping * np.prod(last) ** -0.5, last))
+        seed = np.array([rng.integers(2**31), 0], np.int64)
+        return Weights(flatten(parts), [seed, *moments])
+
+    def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
+        """The embeddings of `inputs` as a tensor, and the new state of `weights`.
+
+        In `training`, each image is distorted at random.
+        """
+        seed, *moments = weights.state
+        inputs = inputs[..., None] if inputs.shape.rank == 3 else inputs
+        n_images, *image_shape = tf.unstack(tf.shape(inputs))
+        *layers, last = unflatten(weights.trainable, self._shapes(*image_shape))
+        x = tf.cast(inputs, tf.float32)
+        if training:
+            x = self._distorted(x, seed)
+        state = [seed + tf.constant([0, 1], tf.int64)]
+        for index, (_, _, pools) in enumerate(BLOCKS):
+            kernel, scale, offset = layers[3 * index : 3 * index + 3]
+            x = tf.nn.conv2d(x, kernel, 1, "SAME")
+            x, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+                tf.nn.max_pool2d(x, 2, 2, "SAME") if pools else x,
+                scale,
+                offset,
+                *moments[2 * index : 2 * index + 2],
+                epsilon=2e-5,
+                is_training=training,
+                exponential_avg_factor=1 - MOMENTUM,
+            )
+            x = tf.nn.relu(x)
+            state += [mean, variance]
+        damping = tf.maximum(1.0, tf.cast(tf.shape(last)[0], tf.float32) / MOST_UNDAMPED_INPUTS)
+        return tf.reshape(x, (n_images, -1)) @ last / damping, state
+
+    def outputs(self, weights: Weights, inputs: Array) -> Array:
+        """The embeddings of the images `inputs` under these `weights`, of shape (images, size)."""
+        check_not_forked()
+        tensors = tf.nest.map_structure(tf.constant, weights)
+        blocks = [
+            self.call(tensors, tf.constant(inputs[start : start + IMAGES_PER_CALL]), training=False)
+            for start in range(0, len(inputs), IMAGES_PER_CALL)
+        ]
+        return np.concatenate([embeddings for embeddings, _ in blocks], dtype=np.float64)
+
+    def _shapes(self, height: Any, width: Any, channels: Any) -> list[tuple[Any, ...]]:
+        shapes: list[tuple[Any, ...]] = []
+        for multiple, side, pools in BLOCKS:
+            filters, stride = round(multiple * self.filters), 2 if pools else 1
+            shapes += [(side, side, channels, filters), (filters,), (filters,)]
+            height, width, channels = -(-height // stride), -(-width // stride), filters
+        return [*shapes, (height * width * channels, self.size)]
+
+    def _distorted(self, images: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """Each image under its own random affine map about the centre."""
+        shape = tf.shape(images)
+        sides = tf.cast(tf.stack([shape[2], shape[1]]), tf.float32)[:, None]
+        noise = tf.random.stateless_uniform((shape[0], 2, 3), seed, -1, 1)
+        linear = tf.eye(2) + self.warp * noise[:, :, :2]
+        centre = (sides - 1) / 2
+        moved = centre - linear @ centre + self.shift * sides * noise[:, :, 2:]
+        affine = tf.reshape(tf.concat([linear, moved], axis=2), (-1, 6))
+        return tf.raw_ops.ImageProjectiveTransformV3(
+            images=images,
+            transforms=tf.pad(affine, [(0, 0), (0, 2)]),
+            output_shape=shape[1:3],
+            fill_value=0.0,
+            interpolation="BILINEAR",
+            fill_mode="NEAREST",
+        )

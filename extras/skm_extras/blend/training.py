@@ -1,0 +1,132 @@
+"""Training an estimator's encoders, and deciding how much say each one has."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from skm._checks import Array
+from skm.engine.network import Weights
+from skm.engine.trainer import train
+from skm.head import Support, kernel_function
+from skm_extras.blend import blending, screening
+from skm_extras.blend.batches import random_batches, share_without_partner, stratified_batches
+from skm_extras.blend.members import Member
+from skm_extras.blend.recipes import Recipe
+from skm_extras.blend.table_encoder import TableEncoder
+
+LAPLACE_GAMMA = 3.0  # in training; at 1, its long tail would need far larger weights
+BETA_2 = 0.99  # runs are short, so Adam must forget sooner than usual
+MOST_ROWS_TO_KEEP_ALL = 10_000
+MOST_WITHOUT_PARTNER = 0.25  # beyond this share of a random batch, "auto" stratifies
+
+
+@dataclass
+class Training:
+    """One fit. Its points are the encoders' inputs, and its regression targets are standardised."""
+
+    rows: Support
+    groups: Array
+    sampling: str
+    predict: Callable[..., Array]  # the estimator's `_member_predictions`
+    rng: np.random.Generator
+    on_steps: Callable[[int], object]
+
+    def single(self, recipes: dict[str, Recipe]) -> list[Member]:
+        """An encoder that is too slow to train several times, on all the rows."""
+        ((name, recipe),) = recipes.items()
+        start = recipe.encoder.initial_weights(self.rows.points, self.rng)
+        return [self._trained(name, recipe, np.arange(len(self.groups)), start)]
+
+    def blend(self, recipes: dict[str, Recipe], folds: list[tuple[Array, Array]]) -> list[Member]:
+        """Trials on the folds choose each recipe's γ and share. Then they go on with all rows."""
+        trials = self._trials(recipes, folds)
+        gammas, errors = zip(*(self._best_gamma(trials[n], folds) for n in recipes), strict=True)
+        shares = blending.shares(np.stack(errors), sum(len(rows) for _, rows in folds))
+
+        members, every_row = [], np.arange(len(self.groups))
+        for name, gamma, share in zip(recipes, gammas, shares.tolist(), strict=True):
+            finish, kept = recipes[name].finish(), trials[name][: self._n_kept(folds)]
+            if share == 0:
+                self.on_steps(len(kept) * finish.steps)
+                continue
+            for trial in kept:
+                member = self._trained(name, finish, every_row, trial.weights)
+                members.append(member._replace(gamma=gamma, share=share / len(kept)))
+        return members
+
+    def n_steps(self, recipes: dict[str, Recipe], folds: list[tuple[Array, Array]]) -> int:
+        if not folds:
+            return sum(recipe.steps for recipe in recipes.values())
+        return sum(
+            len(folds) * recipe.trial().steps + self._n_kept(folds) * recipe.finish().steps
+            for recipe in recipes.values()
+        )
+
+    def _n_kept(self, folds: list[tuple[Array, Array]]) -> int:
+        """A prediction costs members × rows, so a large table keeps one member of each recipe."""
+        return len(folds) if len(self.groups) <= MOST_ROWS_TO_KEEP_ALL else 1
+
+    def _trials(
+        self, recipes: dict[str, Recipe], folds: list[tuple[Array, Array]]
+    ) -> dict[str, list[Member]]:
+        trials: dict[str, list[Member]] = {name: [] for name in recipes}
+        for rows, _ in folds:
+            relevance = screening.relevance(self.rows.take(rows))
+            for name, recipe in recipes.items():
+                encoder = cast(TableEncoder, recipe.encoder)
+                gates = relevance**recipe.screening
+                start = encoder.initial_weights(self.rows.points, self.rng, gates=gates)
+                trials[name].append(self._trained(name, recipe.trial(), rows, start))
+        return trials
+
+    def _best_gamma(
+        self, trials: list[Member], folds: list[tuple[Array, Array]]
+    ) -> tuple[float, Array]:
+        """Also the errors that it makes on the rows held out."""
+        gammas, parts = trials[0].gamma * np.array(blending.GAMMA_FACTORS), []
+        for trial, (_, rows) in zip(trials, folds, strict=True):
+            member, groups = trial.supported_by(self.rows), (self.groups[rows], self.groups)
+            parts.append(self.predict(member, member.support.points[rows], gammas, groups))
+        held_out = self.rows.take(np.concatenate([rows for _, rows in folds]))
+        errors = blending.residuals(np.concatenate(parts, 1), held_out.targets, held_out.weights)
+        best = np.einsum("ij,ij->i", errors, errors).argmin()
+        return float(gammas[best]), errors[best].copy()
+
+    def _trained(self, name: str, recipe: Recipe, rows: Array, start: Weights) -> Member:
+        """Its support is empty until `supported_by` gives it one."""
+        inputs, targets, weights, _ = self.rows.take(rows)
+        batches, corrections = self._batches(targets, recipe)
+        weights = weights * corrections
+        data = (
+            _single_precision(inputs),
+            (_single_precision(targets), self.groups[rows]),
+            _single_precision(weights / weights.max()),
+        )
+        gamma = LAPLACE_GAMMA if recipe.kernel == "laplace" else 1.0
+        settings = {
+            "kernel": kernel_function(recipe.kernel),
+            "gamma": gamma,
+            "learning_rate": recipe.learning_rate,
+            "penalty": recipe.penalty / len(rows),
+            "beta_2": BETA_2,
+        }
+        run = partial(train, schedule=recipe.schedule(), xla=False, on_steps=self.on_steps)
+        loss = recipe.class_loss if self.rows.n_classes else recipe.regression_loss
+        (trained,) = run(recipe.encoder, loss, start, data, batches[None], settings)
+        return Member(name, recipe.encoder, trained, recipe.kernel, self.rows.take(slice(0)), gamma)
+
+    def _batches(self, targets: Array, recipe: Recipe) -> tuple[Array, Array]:
+        if self.sampling == "stratified" or (
+            self.sampling == "auto"
+            and share_without_partner(targets, recipe.batch_size) > MOST_WITHOUT_PARTNER
+        ):
+            return stratified_batches(targets, recipe.batch_size, recipe.steps, self.rng)
+        batches = random_batches(len(targets), recipe.batch_size, recipe.steps, self.rng)
+        return batches, np.ones(len(targets))
+
+
+def _single_precision(array: Array) -> Array:
+    return array.astype(np.float32) if array.dtype == np.float64 else array

@@ -1,0 +1,1 @@
+"""The tables and images of the study."""

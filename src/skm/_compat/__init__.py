@@ -1,1 +1,0 @@
-"""What keeps the programs and files of earlier releases working. Readers can skip it."""

@@ -1,0 +1,60 @@
+"""Sphinx's settings for the site."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from docutils import nodes
+from math_core import LatexToMathML
+
+project = html_title = "Smooth Kernel Machines, replicated"
+extensions = ["myst_parser"]
+myst_enable_extensions = ["dollarmath"]
+myst_all_links_external = True  # site.py points them at the pages
+myst_disable_syntax = ["myst_role", "myst_target", "myst_line_comment", "myst_block_break"]
+smartquotes = False
+highlight_language = "text"
+
+html_theme = "furo"
+html_theme_options = {
+    "light_css_variables": {"yes": "#00694d", "no": "#a83c00", "class-1": "#aa3377"},
+    "dark_css_variables": {"yes": "#62d0a8", "no": "#ffa574", "class-1": "#e0609f"},
+}
+html_static_path = ["assets"]
+html_css_files = ["site.css"]
+html_js_files = [("figures.js", {"defer": "defer"})]
+html_favicon = "assets/ring.svg"
+html_math_renderer = "mathml"  # which needs no script and no network
+html_show_search_summary = False  # a page that was opened from disk may not fetch another
+html_copy_source = html_show_copyright = html_use_index = False
+
+
+def setup(app: Any) -> None:
+    app.add_html_math_renderer("mathml", (_inline, None), (_displayed, None))
+
+
+def _inline(page: Any, node: nodes.math) -> None:
+    page.body.append(LatexToMathML().convert_with_local_state(node.astext(), displaystyle=False))
+    raise nodes.SkipNode
+
+
+def _displayed(page: Any, node: nodes.math_block) -> None:
+    """A browser never wraps a formula, so it comes in pieces."""
+    convert = LatexToMathML().convert_with_local_state
+    formulas = (
+        f"<span>{''.join(convert(term, displaystyle=True) for term in _terms(formula))}</span>"
+        for formula in node.astext().split(r"\qquad")
+    )
+    page.body.append(f'<div class="formulas">{"".join(formulas)}</div>')
+    raise nodes.SkipNode
+
+
+def _terms(latex: str) -> Iterator[str]:
+    """Cut before each sign that is not in brackets. `{}` keeps the space around the sign."""
+    depth, start = 0, 0
+    for mark in re.finditer(r"[({\[]|[)}\]]| [=+-] ", latex):
+        depth += (mark[0] in "({[") - (mark[0] in ")}]")
+        if depth == 0 and mark[0].startswith(" "):
+            yield "{}" * bool(start) + latex[start : mark.start()]
+            start = mark.start()
+    yield "{}" * bool(start) + latex[start:]

@@ -1,0 +1,100 @@
+"""Where seeds run: on the Dask cluster that SKM_SCHEDULER names, or else in SKM_JOBS processes."""
+
+import gc
+import math
+import os
+import pickle
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from threading import Lock
+from typing import Any
+
+import cloudpickle
+import joblib
+import psutil
+from tqdm import tqdm
+
+from skm_study import StudyError, records
+from skm_study.threads import ONE_THREAD, make_repeatable
+
+Task = tuple[int, bytes, Sequence[int]]  # an experiment's place, its pickle, and some seeds
+Done = tuple[int, dict[int, Any]]
+
+TASKS_PER_WORKER = 4  # more would even out the load, but each worker would compile every model
+LARGEST_WORKER = 1_500_000_000  # bytes. XLA never frees what it has compiled, so we start afresh
+
+_ONE_AT_A_TIME = Lock()  # Keras keeps state for the whole process, so a worker's threads take turns
+
+
+def repeat(
+    experiments: Sequence[Callable[[int], Any]], seeds: Sequence[int], label: str = ""
+) -> list[list[Any]]:
+    """Each experiment's result for each seed. With a `label`, it shows a progress bar."""
+    spread = _with_dask if os.environ.get("SKM_SCHEDULER") else _with_joblib
+    results: list[dict[int, Any]] = [{} for _ in experiments]
+    total = len(experiments) * len(seeds)
+    with tqdm(desc=label, total=total, unit="run", ncols=79, leave=False, disable=not label) as bar:
+        for place, by_seed in spread(experiments, seeds):
+            results[place] |= by_seed
+            bar.update(len(by_seed))
+    return [[by_seed[seed] for seed in seeds] for by_seed in results]
+
+
+def check_worker(wanted: dict[str, str]) -> None:
+    """Refuse a worker that would give other numbers than this machine does."""
+    for name, found in records.versions().items():
+        # Python's patch releases change neither pickled code nor arithmetic.
+        n_parts = 2 if name == "python" else None
+        if found.split(".")[:n_parts] != wanted[name].split(".")[:n_parts]:
+            raise StudyError(f"A worker has {name} {found}, not {wanted[name]}. Install that one.")
+    if "tensorflow" in sys.modules and any(os.environ.get(name) != "1" for name in ONE_THREAD):
+        raise StudyError("A worker already runs TensorFlow with several threads. Restart it.")
+
+
+def _tasks(experiments: Sequence[Any], seeds: Sequence[int], n_workers: int) -> Iterator[Task]:
+    size = math.ceil(len(seeds) / math.ceil(TASKS_PER_WORKER * n_workers / len(experiments)))
+    # As bytes, since unpickling may import TensorFlow before the worker is set up.
+    for place, experiment in enumerate(map(cloudpickle.dumps, experiments)):
+        for start in range(0, len(seeds), size):
+            yield place, experiment, seeds[start : start + size]
+
+
+def _with_joblib(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Done]:
+    n_workers = joblib.effective_n_jobs(int(os.environ.get("SKM_JOBS", -1)))
+    calls = map(joblib.delayed(_run), _tasks(experiments, seeds, n_workers))
+    return joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)(calls)
+
+
+def _with_dask(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Done]:
+    from distributed import Client, as_completed
+
+    with Client(os.environ["SKM_SCHEDULER"], set_as_default=False) as client:
+        tasks = list(_tasks(experiments, seeds, max(1, len(client.nthreads()))))
+        futures = client.map(_run_on_dask, tasks, versions=records.versions(), pure=False)
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()
+            future.release()
+
+
+def _run_on_dask(task: Task, versions: dict[str, str]) -> Done:
+    from distributed import Reschedule, get_worker
+
+    worker = get_worker()
+    worker.memory_manager.memory_pause_fraction = False  # it could never free enough to go on
+    with _ONE_AT_A_TIME:
+        if worker.nanny and psutil.Process().memory_info().rss > LARGEST_WORKER:
+            while worker.data:  # results that their notebook has yet to fetch
+                time.sleep(0.05)
+            worker.loop.add_callback(worker.close_gracefully, restart=True)
+            time.sleep(0.2)
+            raise Reschedule
+        check_worker(versions)  # for every task, because workers come and go
+        return _run(task)
+
+
+def _run(task: Task) -> Done:
+    place, experiment, seeds = task
+    make_repeatable()
+    gc.set_threshold(100_000)  # its search for garbage takes a quarter of the time of tracing
+    return place, {seed: pickle.loads(experiment)(seed) for seed in seeds}
