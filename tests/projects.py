@@ -96,7 +96,7 @@ class Project:
         self.notes.write_text("")
         with (
             mock.patch.dict(os.environ, self.variables, FAULT=fault, SKM_JOBS="1"),
-            mock.patch.object(cluster, "_local", lambda *_: contextlib.nullcontext({})),
+            mock.patch.object(cluster, "_local", return_value=contextlib.nullcontext({})),
             contextlib.chdir(self.root),
             contextlib.redirect_stdout(io.StringIO()) as output,
             contextlib.redirect_stderr(output),

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from skm.engine import batches
-from skm.engine.batches import NO_ROW
+from skm.engine.averages import stratified_sample
+from skm.engine.trainer import NO_ROW
+from skm_extras.blend import batches
 from skm_study.coverage import chance_of_every_class
 
 class_sizes = st.lists(st.integers(1, 30), min_size=2, max_size=40)
@@ -43,14 +44,14 @@ def test_the_weights_of_stratified_batches_restore_each_class_share(batch_size):
 @given(class_sizes, st.integers(0, 100))
 def test_a_stratified_sample_holds_every_class_and_stands_for_all_rows(sizes, extra):
     labels = labels_of(sizes)
-    rows, weights = batches.stratified_sample(labels, len(sizes) + extra, rng())
+    rows, weights = stratified_sample(labels, len(sizes) + extra, rng())
     assert len(set(rows)) == min(len(labels), len(sizes) + extra)
     assert np.bincount(labels[rows], weights) == pytest.approx(sizes)
 
 
 def test_a_stratified_sample_needs_room_for_every_class():
     with pytest.raises(ValueError, match="2 rows cannot hold 3 classes"):
-        batches.stratified_sample(np.arange(3), 2, rng())
+        stratified_sample(np.arange(3), 2, rng())
 
 
 def test_random_batches_are_full_and_repeat_no_row():

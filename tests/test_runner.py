@@ -135,7 +135,7 @@ def test_a_failure_loses_no_finished_sweep_and_a_rerun_leaves_the_published_outp
     output = project.run(*rerun, "--resume")
     assert project.trained() == {"second"}
     assert "1 with too few seeds" in output
-    folder = "runs/03-seed-5-jitter-1e-05-n_seeds-3"
+    folder = "runs/seed-5-jitter-1e-05-n_seeds-3"
     assert f"Open {folder}/site/index.html" in output
     assert b"Too small for verdicts" in project.outputs(folder)["03_sound.ipynb"]
     assert project.outputs() == before
@@ -190,7 +190,9 @@ def test_ctrl_c_or_a_kill_ends_all_that_the_command_started(project, kill, how, 
 def test_a_run_waits_its_turn_and_the_large_section_gets_its_data_folder(project):
     project.add_stand_in("15_large")
     other = FileLock(project.root / ".skm" / "lock", thread_local=False)
-    other.acquire()
+    Timer(0, other.acquire).start()  # from this thread, waiting would count as a deadlock
+    while not other.is_locked:
+        time.sleep(0.01)
     Timer(1, other.release).start()
     assert "Waiting for another run" in project.run("reproduce-large", "--data-dir", "my data")
     assert project.outputs()["15_told.csv"].decode() == str(project.root / "my data")

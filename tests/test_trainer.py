@@ -4,10 +4,9 @@ import pytest
 import tensorflow as tf
 
 import skm
-from skm.engine.batches import NO_ROW, shuffled_batches
 from skm.engine.dense import DenseNetwork
 from skm.engine.network import unflatten
-from skm.engine.trainer import train
+from skm.engine.trainer import NO_ROW, shuffled_batches, train
 from skm.head import KERNELS
 from skm.post import Architecture, skm_loss
 from skm_extras.blend.keras_encoder import KerasEncoder
@@ -60,7 +59,8 @@ def test_the_fast_layers_have_the_values_and_gradients_of_keras(activation, is_l
     network = DenseNetwork.of(Architecture(3, 5, 2, activation, 0.0, is_linear, n_outputs))
     weights = network.initial_weights(np.random.default_rng(0))
     weights.trainable[:] += 0.1  # so that the biases count
-    model, tensors = network.to_keras(weights), tf.nest.map_structure(tf.constant, weights)
+    model, tensors = network.architecture.build(), tf.nest.map_structure(tf.constant, weights)
+    model.set_weights(unflatten(weights.trainable, network.shapes))
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(tensors.trainable)
         ours, theirs = network.call(tensors, ROWS[0], training=True)[0], model(ROWS[0])

@@ -78,20 +78,14 @@ def log_weights(
     `left_out` gives, for each query, the index of a row that it may not see, or −1. Masking
     by index lets two identical rows remain each other's neighbours.
     """
-    distances = kernel_distances(kernel, squared_distances(queries, support.points))
-    logs = tf.math.log(support.weights) - gamma * distances
+    squared = squared_distances(queries, support.points)
+    if not is_gaussian(kernel):  # `where` keeps a root's infinite slope at 0 out of the gradient
+        squared = tf.where(squared <= 0, tf.zeros_like(squared), squared)
+    logs = tf.math.log(support.weights) - gamma * kernel(squared, tf.math)
     if left_out is None:
         return logs
     is_own = left_out[:, None] == tf.range(tf.shape(support.points)[0])
     return tf.where(is_own, tf.cast(LOG_ZERO, logs.dtype), logs)
-
-
-def kernel_distances(kernel: Kernel, squared: tf.Tensor) -> tf.Tensor:
-    """The kernel's d, from the squared distances."""
-    if is_gaussian(kernel):
-        return squared
-    # A square root's slope at 0 is infinite. `where` keeps it out of the gradient.
-    return kernel(tf.where(squared <= 0, tf.zeros_like(squared), squared), tf.math)
 
 
 def relative_weights(

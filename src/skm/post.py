@@ -165,17 +165,14 @@ class PostNetwork(NetworkClassifier, PostSettings):
         random_state: The seed of the initial weights, the batches and the dropout.
     """
 
-    _predicts_from_training_rows = False
-
     def _architecture(self) -> Architecture:
         return self._layers(linear_embedding=False, n_outputs=len(self.classes_))
 
     def _loss(self) -> tuple[Loss, Settings]:
         return network_loss, {}
 
-    def _probabilities(self, outputs: Any, training_outputs: Any) -> Array:
-        """For the rows with these outputs, or with None for the training rows."""
-        _, logits = training_outputs if outputs is None else outputs
+    def _probabilities(self, outputs: Any) -> Array:
+        _, logits = self.training_outputs_ if outputs is None else outputs
         # Column order makes the sums over a few classes several times faster.
         return softmax(np.asfortranarray(logits, np.float64), axis=1)
 
@@ -212,7 +209,7 @@ class PostSKM(NetworkClassifier, PostSettings):
             "leave_one_out": bool(self.leave_one_out),
         }
 
-    def _probabilities(self, outputs: Array | None, training_outputs: Array) -> Array:
+    def _probabilities(self, outputs: Array | None) -> Array:
         """For the rows with these embeddings, or with None for each training row from the rest."""
         n_classes = len(self.classes_)
         options: dict[str, Any] = {
@@ -225,9 +222,9 @@ class PostSKM(NetworkClassifier, PostSettings):
             "n_classes": None if n_classes == 2 else n_classes,
         }
         if outputs is None:
-            result = leave_one_out_average(training_outputs, self.rows_.targets, **options)
+            result = leave_one_out_average(self.training_outputs_, self.rows_.targets, **options)
         else:
-            result = kernel_average(outputs, training_outputs, self.rows_.targets, **options)
+            result = kernel_average(outputs, self.training_outputs_, self.rows_.targets, **options)
         result = result.astype(np.float64)
         if n_classes > 2:
             return result / result.sum(axis=1, keepdims=True)

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from skm._checks import Array, check_choice, check_finite, check_weights
-from skm.engine.batches import stratified_sample
+from skm.engine.averages import stratified_sample
 from skm_extras.blend.base import BaseSKM
 from skm_extras.blend.quantiles import weighted_quantiles
 

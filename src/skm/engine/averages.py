@@ -12,7 +12,6 @@ from skm._backend import tf
 from skm._checks import Array, Seed
 from skm.distance import as_points
 from skm.engine import tiles
-from skm.engine.batches import stratified_sample
 from skm.head import Kernel, Support
 
 Values: TypeAlias = ArrayLike | tf.Tensor
@@ -133,6 +132,20 @@ def bootstrap_average(
         weights = rows.weights[drawn] * corrections
         total = total + _average(queries, points, values, weights, n_classes, *settings)
     return total / n_draws
+
+
+def stratified_sample(labels: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """`size` rows, shared equally among the classes, and how many rows each one stands for.
+
+    What a small class cannot take goes to the others.
+    """
+    _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    if size < len(counts):
+        raise ValueError(f"a stratified sample of {size} rows cannot hold {len(counts)} classes")
+    by_class = np.lexsort((rng.random(len(labels)), classes))
+    turn = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+    rows = np.sort(by_class[np.lexsort((rng.random(len(labels)), turn))[:size]])
+    return rows, (counts / np.bincount(classes[rows]))[classes[rows]]
 
 
 def _average(

@@ -76,11 +76,6 @@ class DenseNetwork:
         with np.errstate(all="ignore"):  # the caller reports an overflow
             return self._layers(weights.trainable, X, activation, lambda x: x)
 
-    def to_keras(self, weights: Weights) -> keras.Model:
-        model = self.architecture.build()
-        model.set_weights(unflatten(weights.trainable, self.shapes))
-        return model
-
     def _layers(self, flat: Any, x: Any, activation: Function, dropout: Function) -> Any:
         parts = iter(unflatten(flat, self.shapes))
 

@@ -6,7 +6,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import repeat, starmap
+from itertools import starmap
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,10 +25,9 @@ from skm._backend import keras, tf
 from skm._checks import Array, Seed, check_count, check_positive, check_weights
 from skm._fitted import Versioned, all_or_nothing, labelled_rows, query_rows
 from skm.engine import metrics
-from skm.engine.batches import shuffled_batches
 from skm.engine.dense import DenseNetwork
-from skm.engine.network import Weights
-from skm.engine.trainer import Loss, Settings, train
+from skm.engine.network import Weights, unflatten
+from skm.engine.trainer import Loss, Settings, shuffled_batches, train
 from skm.head import Support
 
 MOST_UNCOMPILED_STEPS = 64  # so short a fit is over long before XLA would have compiled it
@@ -64,7 +63,8 @@ class NetworkEstimator(
         self.architecture_ = self._architecture()
         loss, settings = self._loss()
 
-        weight_rng, batch_rng = self._generators()
+        seed = np.random.default_rng(self.random_state).integers(2**63)
+        weight_rng, batch_rng = np.random.default_rng(seed).spawn(2)  # neither disturbs the other
         network, start = self._network, self._initial_weights(weight_rng)
         batches = shuffled_batches(len(inputs), batch_size, epochs, batch_rng)
         stages = batches if self.keep_epochs else batches.reshape(1, -1, batch_size)
@@ -80,7 +80,9 @@ class NetworkEstimator(
 
     def at_epoch(self, epoch: int) -> Self:
         """The model that `epochs=epoch` would have given. Needs `keep_epochs=True`."""
-        kept, (epoch,) = self._kept_epochs(), self._chosen_epochs([epoch])
+        kept = self._kept_epochs()
+        if check_count("epoch", epoch) > len(kept):
+            raise ValueError(f"epoch is {epoch}, but the model was trained for {len(kept)}")
         model = copy.copy(self)
         model.epochs, model.epoch_weights_ = epoch, kept[:epoch]
         return model._with_weights(kept[epoch - 1])
@@ -88,7 +90,9 @@ class NetworkEstimator(
     def to_keras(self) -> keras.Model:
         """A copy of the trained network as a Keras model. An SKM's is its encoder, with no head."""
         check_is_fitted(self)
-        return self._network.to_keras(self.weights_)
+        model = self.architecture_.build()
+        model.set_weights(unflatten(self.weights_.trainable, self._network.shapes))
+        return model
 
     @abstractmethod
     def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array, int | None]:
@@ -99,11 +103,6 @@ class NetworkEstimator(
 
     @abstractmethod
     def _loss(self) -> tuple[Loss, Settings]: ...
-
-    def _generators(self) -> list[np.random.Generator]:
-        """For the initial weights and for the batches, so that neither disturbs the other."""
-        seed = np.random.default_rng(self.random_state).integers(2**63)
-        return np.random.default_rng(seed).spawn(2)
 
     @property
     def _network(self) -> DenseNetwork:
@@ -135,14 +134,9 @@ class NetworkEstimator(
             raise ValueError("only the last epoch was kept: set keep_epochs=True and fit again")
         return self.epoch_weights_
 
-    def _chosen_epochs(self, epochs: Sequence[int] | None) -> list[int]:
-        n_kept = len(self._kept_epochs())
-        if epochs is None:
-            return list(range(1, n_kept + 1))
-        chosen = [check_count("epoch", epoch) for epoch in epochs]
-        if max(chosen, default=0) > n_kept:
-            raise ValueError(f"epoch is {max(chosen)}, but the model was trained for {n_kept}")
-        return chosen
+    def _stages(self, epochs: Sequence[int] | None) -> Iterator[Self]:
+        every_epoch = range(1, len(self._kept_epochs()) + 1)
+        return map(self.at_epoch, every_epoch if epochs is None else epochs)
 
     @property
     def _n_features_out(self) -> int:
@@ -179,11 +173,10 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     """A subclass also turns the network's outputs into class probabilities."""
 
     classes_: Array
-    _predicts_from_training_rows: ClassVar[bool] = True
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probabilities of `classes_` for X (rows, columns), of shape (rows, classes)."""
-        return self._probabilities(self._outputs(self._checked(X)), self.training_outputs_)
+        return self._probabilities(self._outputs(self._checked(X)))
 
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest class for X (rows, columns), of shape (rows,)."""
@@ -199,10 +192,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             X: Numbers, of shape (rows, columns).
             epochs: Only these epochs, counted from 1.
         """
-        inputs, chosen = self._checked(X), self._chosen_epochs(epochs)
-        on_training_rows = self._staged_outputs(self.rows_.points, chosen)
-        support = on_training_rows if self._predicts_from_training_rows else repeat(None)
-        return map(self._probabilities, self._staged_outputs(inputs, chosen), support)
+        inputs = self._checked(X)
+        return (stage._probabilities(stage._outputs(inputs)) for stage in self._stages(epochs))
 
     def history(
         self, X_test: ArrayLike, y_test: ArrayLike, epochs: Sequence[int] | None = None
@@ -222,14 +213,13 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         if (labels < 0).any():
             unknown = np.asarray(y_test)[labels < 0][0]
             raise ValueError(f"y_test holds {unknown}, which is not among {self.classes_}")
-        records, chosen = [], self._chosen_epochs(epochs)
-        staged = (self._staged_outputs(rows, chosen) for rows in (inputs, self.rows_.points))
-        for epoch, outputs, training_outputs in zip(chosen, *staged, strict=True):
-            on_train = self._probabilities(None, training_outputs)
-            on_test = self._probabilities(outputs, training_outputs)
+        records = []
+        for stage in self._stages(epochs):
+            on_train = stage._probabilities(None)
+            on_test = stage._probabilities(stage._outputs(inputs))
             records.append(
                 {
-                    "epoch": epoch,
+                    "epoch": stage.epochs,
                     "train_loss": metrics.log_loss(self.rows_.targets, on_train),
                     "train_accuracy": metrics.accuracy(self.rows_.targets, on_train),
                     "test_loss": metrics.log_loss(labels, on_test),
@@ -239,13 +229,9 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return pd.DataFrame(records)
 
     @abstractmethod
-    def _probabilities(self, outputs: Any, training_outputs: Any) -> Array:
+    def _probabilities(self, outputs: Any) -> Array:
         """For the rows with these outputs, or if they are None for the training rows."""
 
     def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array, int]:
         inputs, labels = labelled_rows(self, X, y, dtype=np.float32, copy=True)
         return inputs, labels.astype(np.int32), len(self.classes_)
-
-    def _staged_outputs(self, inputs: Array, epochs: list[int]) -> Iterator[Any]:
-        kept = self._kept_epochs()
-        return (self._network.outputs(kept[epoch - 1], inputs) for epoch in epochs)

@@ -5,10 +5,11 @@ and values of C.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from sklearn import config_context
-from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.svm import SVC, SVR
 from sklearn.utils import gen_batches
 
@@ -41,29 +42,18 @@ def _score_for_each_C(
     for C in C_GRID:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             machine = kind(C=C, kernel="precomputed").fit(fit_on, y[train])
-            errors = _predicted(machine, score_on) - y[held_out]
+            errors = machine.predict(score_on) - y[held_out]
         scores.append(np.mean(errors == 0) if kind is SVC else -np.mean(np.square(errors)))
         if np.abs(machine.dual_coef_).max(initial=0) < C:
             break  # the bound is not reached, so any larger C gives the same machine
     return scores + scores[-1:] * (len(C_GRID) - len(scores))
 
 
-def _predicted(machine: SVC | SVR, gram: Array) -> Array:
-    """`machine.predict(gram)`, whose checks and loop take as long as the fit."""
-    if len(machine.intercept_) > 1:
-        return machine.predict(gram)
-    values = gram[:, machine.support_] @ machine.dual_coef_[0] + machine.intercept_[0]
-    return machine.classes_[(values >= 0).astype(int)] if isinstance(machine, SVC) else values
-
-
 def decision_values(machine: SVC | SVR, X: Array) -> Array:
-    """As a matrix product, which is several times faster than the machine's own loop."""
-    X, vectors = np.asarray(X, np.float64), machine.support_vectors_
-    if not len(vectors):
+    """By matrix products, which is several times faster than the machine's own loop."""
+    if not len(vectors := machine.support_vectors_):
         return np.full(len(X), machine.intercept_[0])
-    # −γ‖a − b‖² is 2γa·b − γ‖a‖² − γ‖b‖², which loses least around the vectors' centre.
-    a, b = (np.sqrt(machine.gamma) * (rows - vectors.mean(axis=0)) for rows in (X, vectors))
-    left = np.column_stack([2 * a, -np.square(a).sum(axis=1), -np.ones(len(a))])
-    right = np.vstack([b.T, np.ones(len(b)), np.square(b).sum(axis=1)])
-    parts = [np.exp(left[rows] @ right) @ machine.dual_coef_[0] for rows in gen_batches(len(X), 64)]
+    centre = vectors.mean(axis=0)  # far from the origin, a product loses the distances
+    kernel = partial(rbf_kernel, Y=vectors - centre, gamma=machine.gamma)
+    parts = [kernel(X[rows] - centre) @ machine.dual_coef_[0] for rows in gen_batches(len(X), 1024)]
     return np.concatenate(parts) + machine.intercept_[0]

@@ -14,7 +14,6 @@ import numpy as np
 
 from skm._backend import check_not_forked, tf
 from skm._checks import Array
-from skm.engine.batches import NO_ROW
 from skm.engine.network import Trainable, Weights
 from skm.engine.padding import pad_rows, padded_size
 
@@ -22,6 +21,7 @@ from skm.engine.padding import pad_rows, padded_size
 Settings = Mapping[str, Any]
 Loss = Callable[[Any, Any, tf.Tensor, Settings], tf.Tensor]  # outputs, targets, sample weights
 
+NO_ROW = -1
 XLA_STEPS_PER_CALL = 2048
 XLA_FEWEST_ROWS = 4096  # rows that no batch takes cost nothing, and small tables share one shape
 PLAIN_STEPS_PER_CALL = 50  # few enough for a progress bar, and for Ctrl-C
@@ -93,6 +93,15 @@ def train(
         on_steps(stop - start)
         start = stop
     return kept
+
+
+def shuffled_batches(n_rows: int, batch_size: int, epochs: int, rng: np.random.Generator) -> Array:
+    """Row indices of shape (epochs, steps, batch_size). NO_ROW fills up a short last batch."""
+    steps = -(-n_rows // batch_size)
+    rows = np.full((epochs, steps * batch_size), NO_ROW, np.int32)
+    for epoch in rows:
+        epoch[:n_rows] = rng.permutation(n_rows)
+    return rows.reshape(epochs, steps, batch_size)
 
 
 def weighted_mean(losses: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:

@@ -48,9 +48,8 @@ class Machine(ClassifierMixin, BaseEstimator, ABC):
     def predict(self, X: ArrayLike) -> Array:
         """The predicted class for X (rows, columns), of shape (rows,)."""
         scores = self.decision_function(X)
-        return self.classes_[
-            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        ]
+        best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.classes_[best]
 
     @abstractmethod
     def _solve(self, X: Array, y: Array) -> Solution: ...
