@@ -1,30 +1,21 @@
-"""The blend on the development tables, beside its first release and the rivals of section 12."""
+"""The blend on the development tables, beside the rivals of section 12."""
 
-from functools import partial
-from pathlib import Path
-
-import estimator_work
 import pandas as pd
-import release
 from development import SEEDS, folds_of
 from storing import store
 
-from skm_study import intervals, seeds, standings
+from skm_study import intervals, standings, workers
 from skm_study.rivals import contest
 from skm_study.standings import BLEND
 
-RELEASED = "The first release's blend"
 
-
-def compete(old: Path, seed: int) -> pd.DataFrame:
+def compete(seed: int) -> pd.DataFrame:
     table, whole, folds = folds_of(seed)
-    jobs = [(rows.has_classes, rows.X, rows.y, rows.groups, seed) for rows, _ in folds]
-    released = release.call(old, partial(estimator_work.fitted, jobs))
     scores = []
-    for (train, test), earlier in zip(folds, released, strict=True):
+    for train, test in folds:
         entry = contest.Entry(train, seed)
-        models = {name: contest.MODELS[name](entry) for name in (BLEND, *standings.RIVALS)}
-        for name, model in (models | {RELEASED: earlier}).items():
+        for name in (BLEND, *standings.RIVALS):
+            model = contest.MODELS[name](entry)
             row = {"table": table, "model": name} | contest.score(model, test, whole)
             if name == BLEND and not whole.has_classes:
                 row |= contest.coverage(model, train, test)
@@ -62,7 +53,6 @@ def coverage(scores: pd.DataFrame) -> list[dict[str, str]]:
 
 
 if __name__ == "__main__":
-    with release.checked_out() as old:
-        scores = pd.concat(seeds.repeat([partial(compete, old)], SEEDS)[0])
+    scores = pd.concat(workers.repeat([compete], SEEDS, "tables")[0])
     store("development_tables", standing(scores))
     store("development_coverage", coverage(scores))

@@ -1,30 +1,54 @@
-"""`SKMClassifier` beside its first release, a tuned SVC and NCA, on few rows and on many."""
+"""`SKMClassifier` beside a tuned SVC and NCA, on few rows and on many."""
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import pandas as pd
-import release
-from estimator_work import large, small
+from measuring import alone, repeated, timed, with_peak
 from storing import store
 
-BLEND, RELEASED = "SKM blend", "The first release's"
-PEERS = ["Tuned SVC", "NCA and neighbours"]
+import skm
+from skm.baselines import TunedSVC, nca_classifier
+
+BLEND = "SKM blend"
+MODELS: dict[str, Callable[[], Any]] = {
+    BLEND: lambda: skm.SKMClassifier(random_state=0),
+    "Tuned SVC": TunedSVC,
+    "NCA and neighbours": lambda: nca_classifier(random_state=0),
+}
 N_TURNS = 3
 
 
-def measured(work: Callable[..., dict[str, float]], old: Path, peers: list[str]) -> pd.DataFrame:
-    """By model. The two versions take turns, so that a slow spell falls on both."""
-    versions = {BLEND: release.TODAY, RELEASED: old}
-    runs = [(name, versions[name], BLEND) for _ in range(N_TURNS) for name in versions]
-    runs += [(name, release.TODAY, name) for name in peers]
-    rows = [{"name": name} | release.call(at, partial(work, model)) for name, at, model in runs]
+def small(name: str) -> dict[str, float]:
+    X, y = skm.make_ring(1000, 20, random_state=0)
+    X_test, y_test = skm.make_ring(4000, 20, random_state=1)
+    model = MODELS[name]()
+    first, later, _ = repeated(lambda: model.fit(X, y))
+    _, one_row, _ = repeated(lambda: model.predict(X_test[:1]), 200)
+    accuracy = model.score(X_test, y_test)
+    return {"first": first, "later": later, "one_row": one_row, "accuracy": accuracy}
+
+
+def large(name: str, n_rows: int) -> dict[str, float]:
+    X, y = skm.make_ring(n_rows, random_state=0)
+    X_test, y_test = skm.make_ring(4000, random_state=1)
+    model = MODELS[name]()
+    _, peak, (first, _) = with_peak(lambda: timed(lambda: model.fit(X, y)))
+    _, predicting, accuracy = repeated(lambda: model.score(X_test, y_test), 1)
+    _, one_row, _ = repeated(lambda: model.predict(X_test[:1]), 20)
+    times = {"first": first, "predicting": predicting, "one_row": one_row}
+    return times | {"peak": peak, "accuracy": accuracy}
+
+
+def measured(work: Callable[[str], dict[str, float]], names: list[str]) -> pd.DataFrame:
+    """By model. They take turns, so that a slow spell of the machine falls on all alike."""
+    rows = [{"name": name} | alone(work, name) for _ in range(N_TURNS) for name in names]
     return pd.DataFrame(rows).groupby("name", sort=False).median()
 
 
-def few_rows(old: Path) -> list[dict[str, str]]:
-    table = measured(small, old, PEERS)
+def few_rows() -> list[dict[str, str]]:
+    table = measured(small, list(MODELS))
     return [
         {
             "Model": row.Index,
@@ -38,8 +62,8 @@ def few_rows(old: Path) -> list[dict[str, str]]:
     ]
 
 
-def many_rows(old: Path, n_rows: int, peers: list[str]) -> list[dict[str, str]]:
-    table = measured(partial(large, n_rows=n_rows), old, peers)
+def many_rows(n_rows: int, names: list[str]) -> list[dict[str, str]]:
+    table = measured(partial(large, n_rows=n_rows), names)
     return [
         {
             "Model": row.Index,
@@ -56,6 +80,5 @@ def many_rows(old: Path, n_rows: int, peers: list[str]) -> list[dict[str, str]]:
 
 
 if __name__ == "__main__":
-    with release.checked_out() as old:
-        store("small_estimator", few_rows(old))
-        store("large_estimator", many_rows(old, 3000, PEERS) + many_rows(old, 100_000, []))
+    store("small_estimator", few_rows())
+    store("large_estimator", many_rows(3000, list(MODELS)) + many_rows(100_000, [BLEND]))

@@ -1,6 +1,7 @@
-"""`read_table` on files of 50 MB, beside its first release and pandas."""
+"""`read_table` on files of 50 MB, beside pandas."""
 
 import tempfile
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import reader_work
-import release
+from measuring import alone, timed, with_peak
 from storing import store
 
-SIZE = 49_900_000  # just within the first release's limit
+from skm import read_table
+
+SIZE = 50_000_000
 RNG = np.random.default_rng(0)
 
 
@@ -55,20 +57,25 @@ def write(title: str, path: Path) -> None:
     path.write_bytes(whole[: whole.rindex(b"\n", 0, SIZE) + 1])
 
 
-def measured(title: str, path: Path, old: Path) -> dict[str, str]:
+def ours(path: Path) -> tuple[float, float, tuple[int, int]]:
+    with warnings.catch_warnings(action="ignore"):
+        _, peak, (seconds, (X, _)) = with_peak(lambda: timed(lambda: read_table(path, "target")))
+    return seconds, peak, X.shape
+
+
+def measured(title: str, path: Path) -> dict[str, str]:
     write(title, path)
-    now, then = (release.call(at, partial(reader_work.ours, path)) for at in (release.TODAY, old))
-    pandas = reader_work.with_pandas(path, FILES[title][1])
+    seconds, peak, shape = alone(ours, path)
+    pandas, _ = timed(lambda: pd.read_csv(path, **FILES[title][1]))
     return {
         "File": title,
-        "Rows × features": "{:,} × {:,}".format(*now["shape"]),
-        "`read_table`": f"{now['seconds']:.1f} s",
-        "Peak memory": f"{now['peak'] / 1000:.1f} GB",
-        "The first release's time ÷ that": f"{then['seconds'] / now['seconds']:.1f}",
-        "That ÷ `pandas.read_csv`'s": f"{now['seconds'] / pandas:.0f}",
+        "Rows × features": "{:,} × {:,}".format(*shape),
+        "`read_table`": f"{seconds:.1f} s",
+        "Peak memory": f"{peak / 1000:.1f} GB",
+        "That time ÷ `pandas.read_csv`'s": f"{seconds / pandas:.0f}",
     }
 
 
 if __name__ == "__main__":
-    with release.checked_out() as old, tempfile.TemporaryDirectory() as folder:
-        store("reader_speed", [measured(title, Path(folder, "t.csv"), old) for title in FILES])
+    with tempfile.TemporaryDirectory() as folder:
+        store("reader_speed", [measured(title, Path(folder, "t.csv")) for title in FILES])

@@ -15,7 +15,7 @@ from skm_extras.blend import blending, recipes, scaling, training
 from skm_extras.blend.recipes import DEFAULT_BLEND, TABLE_RECIPES, Recipe
 from skm_extras.blend.training import Training
 from skm_extras.datasets.tables import Problem
-from skm_study import intervals, seeds, standings
+from skm_study import intervals, standings, workers
 from skm_study.rivals import contest
 
 DEFAULT = "The default"
@@ -92,8 +92,8 @@ def on_table(seed: int) -> pd.DataFrame:
 
 
 def main() -> None:
-    errors = standings.errors(pd.concat(seeds.repeat([on_table], SEEDS)[0]))
-    rings = pd.concat(seeds.repeat([on_rings], range(N_SEEDS))[0])
+    errors = standings.errors(pd.concat(workers.repeat([on_table], SEEDS)[0]))
+    rings = pd.concat(workers.repeat([on_rings], range(N_SEEDS))[0])
     rows = []
     for label in errors:
         ratio = intervals.ratio(errors[label], errors[DEFAULT])

@@ -20,8 +20,8 @@ jobs:
           - { os: ubuntu-latest, python: "3.14" }
           - { os: macos-15, python: "3.13" } # Apple silicon
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
           cache: pip

@@ -20,6 +20,7 @@ BENCHMARKS = (
     "fit_speed",
     "kernel_speed",
     "kernel_scale",
+    "second_copies",
     "small_estimator",
     "large_estimator",
     "reader_speed",
