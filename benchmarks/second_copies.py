@@ -91,7 +91,7 @@ if __name__ == "__main__":
         ("`numpy_average.py`", "`kernel_average`", "A first fit's choice of γ"): [
             alone(averages_of_a_fit, in_numpy) for in_numpy in (True, False)
         ],
-        ("The blend's `losses.py`", "`skm_loss`", "250 steps, 128 rows in 32 dimensions"): blend_loss(),
+        ("The blend's `losses.py`", "`skm_loss`", "250 steps on 128 rows"): blend_loss(),
         ("`best_svm`", "`GridSearchCV`", "1,000 ring points"): svm_search(),
         ("`decision_values`", "`SVC.decision_function`", "4,000 ring points"): svm_output(),
     }

@@ -150,24 +150,22 @@ class RBFNetwork(Baseline):
 
     def decision_function(self, X: ArrayLike) -> Array:
         """The output for X (rows, columns): (rows,) for two classes, or (rows, classes)."""
-        features = self._features(query_rows(self, X), self.gamma_)
+        features = rbf_kernel(query_rows(self, X), self.centres_, gamma=self.gamma_)
         return self.output_.decision_function(features)
 
     def _fit(self, X: Array, labels: Array) -> None:
         clusters = KMeans(min(self.n_centres, len(X)), random_state=self.random_state)
         self.centres_, y = clusters.fit(X).cluster_centers_, self.classes_[labels]
+        penalties = np.logspace(-6, 2, 9)
         layers = {
-            gamma: RidgeClassifierCV(np.logspace(-6, 2, 9)).fit(self._features(X, gamma), y)
+            gamma: RidgeClassifierCV(penalties).fit(rbf_kernel(X, self.centres_, gamma=gamma), y)
             for gamma in (gamma_grid(X) if self.gamma is None else [self.gamma])
         }
         self.gamma_ = max(layers, key=lambda gamma: layers[gamma].best_score_)
         self.output_ = layers[self.gamma_]
 
     def _predict(self, X: Array) -> Array:
-        return self.output_.predict(self._features(X, self.gamma_))
-
-    def _features(self, X: Array, gamma: float) -> Array:
-        return rbf_kernel(X, self.centres_, gamma=gamma)
+        return self.output_.predict(rbf_kernel(X, self.centres_, gamma=self.gamma_))
 
 
 @dataclass(repr=False, eq=False)
