@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from skm.engine.averages import stratified_sample
-from skm.engine.trainer import NO_ROW
+from skm.engine.padding import NO_ROW
 from skm_extras.blend import batches
 from skm_study.coverage import chance_of_every_class
 

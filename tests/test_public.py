@@ -104,6 +104,15 @@ def test_imports_point_one_way(files, forbidden):
     assert [name for name in names if re.match(rf"({forbidden})\b", name)] == []
 
 
+def test_drawing_the_pages_needs_no_tensorflow():
+    pages = [source for source in sources.all_sources() if source.number != sources.YOUR_TABLE]
+    cells = [cell for source in pages for cell in source.cells]
+    lines = [line for cell in cells if cell["cell_type"] == "code" for line in cell["source"]]
+    imports = {line.strip() for line in lines if line.startswith("from skm")}
+    code = "\n".join([*imports, "import sys, skm_study.publish.documents"])
+    subprocess.run([sys.executable, "-c", f"{code}\nassert 'keras' not in sys.modules"], check=True)
+
+
 def test_the_sections_on_the_post_and_the_lecture_use_nothing_that_we_added():
     added = re.compile("skm_extras|SKMClassifier|SKMRegressor|ConvEncoder|read_table")
     using = [x.number for x in sources.all_sources() if added.search(x.path.read_text("utf-8"))]

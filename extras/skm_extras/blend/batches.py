@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from skm._checks import Array
-from skm.engine.trainer import NO_ROW
+from skm.engine.padding import NO_ROW
 
 
 def dealt(labels: Array, n_piles: int, rng: np.random.Generator) -> Array:

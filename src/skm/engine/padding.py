@@ -4,6 +4,8 @@ import numpy as np
 
 from skm._checks import Array
 
+NO_ROW = -1  # an empty place in a batch of row indices
+
 
 def padded_size(n_rows: int) -> int:
     """The next of 256, 512, 1024, 1536, 2048, 3072, …: at most half as much again."""

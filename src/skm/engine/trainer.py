@@ -15,13 +15,12 @@ import numpy as np
 from skm._backend import check_not_forked, tf
 from skm._checks import Array
 from skm.engine.network import Trainable, Weights
-from skm.engine.padding import pad_rows, padded_size
+from skm.engine.padding import NO_ROW, pad_rows, padded_size
 
 # Numbers reach a loss as tensors, so that a new value compiles nothing. Functions stay as they are.
 Settings = Mapping[str, Any]
 Loss = Callable[[Any, Any, tf.Tensor, Settings], tf.Tensor]  # outputs, targets, sample weights
 
-NO_ROW = -1
 XLA_STEPS_PER_CALL = 2048
 XLA_FEWEST_ROWS = 4096  # rows that no batch takes cost nothing, and small tables share one shape
 PLAIN_STEPS_PER_CALL = 50  # few enough for a progress bar, and for Ctrl-C
