@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import signal
 import subprocess
 import sys
 from unittest import mock
@@ -89,6 +90,8 @@ class Project:
             stderr=subprocess.STDOUT,
             encoding="latin-1",
             start_new_session=True,
+            # A shell's background job ignores Ctrl-C, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
         )
 
     def run(self, *argv, status=0, fault=""):

@@ -74,7 +74,7 @@ def test_the_report_lists_only_a_verdict_that_moved(rerun, other_settings, endin
 
 
 def test_a_claim_that_a_user_added_is_new_and_does_not_fail():
-    new, _ = compare([claim(0.1)], [claim(0.1), claim(0.1, "skm-prefers-elu")])
+    _, new = compare([claim(0.1)], [claim(0.1), claim(0.1, "skm-prefers-elu")])
     assert (new.name, new.status, new.failure) == ("skm-prefers-elu", "new", None)
 
 

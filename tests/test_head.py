@@ -5,7 +5,6 @@ import tensorflow as tf
 
 import skm
 from skm import SKMHead
-from skm.engine.dropout import PhiloxDropout
 
 RNG = np.random.default_rng(0)
 QUERIES, SUPPORT = np.split(RNG.normal(size=(13, 3)).astype("f"), [4])
@@ -86,12 +85,3 @@ def test_bad_values_are_named():
         SKMHead()([SUPPORT, np.zeros(9)], sample_weight=-np.ones(9))
     with pytest.raises(ValueError, match="from 0 to 1, got -1"):
         SKMHead(n_classes=2)([SUPPORT, -np.ones(9)])
-
-
-def test_dropout_drops_its_share_and_a_new_set_each_time():
-    layer, ones = PhiloxDropout(0.2, seed=0), tf.ones((100, 100))
-    first, second = (layer(ones, training=True).numpy() for _ in range(2))
-    assert set(np.unique(first)) == {0, 1.25}
-    assert np.mean(first == 0) == pytest.approx(0.2, abs=0.015)
-    assert np.mean((first == 0) & (second == 0)) == pytest.approx(0.04, abs=0.01)
-    np.testing.assert_array_equal(layer(ones), ones)

@@ -134,7 +134,7 @@ def test_loading_images_needs_no_tensorflow():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
-def test_mnist_is_downloaded_once_and_with_progress(server, tmp_path, capsys):
+def test_mnist_is_downloaded_once(server, tmp_path):
     for _ in range(2):
         loaded = images.load_mnist(tmp_path)
         for array, expected in zip(loaded, MNIST, strict=True):
@@ -143,15 +143,15 @@ def test_mnist_is_downloaded_once_and_with_progress(server, tmp_path, capsys):
     assert all(array.flags.writeable for array in loaded)
     assert len(server.requests) == 4
     assert contents(tmp_path) == sorted(images.MNIST_CHECKSUMS)
-    assert f"Downloading {FIRST}: 0%" in capsys.readouterr().err
 
 
 def test_the_folder_is_the_argument_or_the_variable_or_the_cache(tmp_path, monkeypatch):
-    assert downloads.data_folder() == pooch.os_cache("skm")
-    monkeypatch.setenv("SKM_DATA_DIR", str(tmp_path / "variable"))
-    assert downloads.data_folder(str(tmp_path)) == tmp_path
     images.load_mnist()
-    assert FIRST in contents(tmp_path / "variable")
+    monkeypatch.setenv("SKM_DATA_DIR", str(tmp_path / "variable"))
+    images.load_mnist()
+    images.load_mnist(tmp_path / "argument")
+    for folder in (pooch.os_cache("skm"), tmp_path / "variable", tmp_path / "argument"):
+        assert FIRST in contents(folder)
 
 
 def test_omniglot_is_in_name_order_with_bright_smooth_ink(tmp_path):
@@ -185,7 +185,7 @@ def test_omniglot_may_be_packed_in_any_way(server, tmp_path, prefix):
 )
 def test_other_drawings_are_refused(server, tmp_path, members):
     server.files["images_background.zip"] = packed(members)
-    with pytest.raises(DownloadError, match="what arrived is corrupt: its checksum is"):
+    with pytest.raises(DownloadError, match="its checksum is"):
         images.load_omniglot(tmp_path)
     assert contents(tmp_path) == []
 

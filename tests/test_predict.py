@@ -70,7 +70,7 @@ def test_the_page_answers_in_the_targets_units_and_explains_only_what_ran(run):
     assert f">SKM blend</p></td>\n<td><p>{rmse:,.0f}</p>" in text
     assert all(part in text for part in (">CatBoost</p>", ">Linear model</p>", "] is 街区"))
     assert ">NCA</p>" not in text
-    assert f"make predict RUN=&#39;{run.root}&#39;" in text
+    assert f"make predict RUN='{run.root}'" in text
     assert set(pd.read_csv(run.results / "16_columns.csv").name) == set(HOUSES.columns[1:-1])
 
 

@@ -113,7 +113,8 @@ def stale_pages(folder: Folder) -> list[str]:
 
 
 def digests(paths: Iterable[Path]) -> dict[str, str]:
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)}
+    by_name = sorted(paths, key=lambda path: path.name)
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in by_name}
 
 
 def page_digest(source: Source) -> str:
