@@ -69,7 +69,7 @@ test: setup ## lint, types, unit tests, and every notebook at toy size
 	$(VENV) ruff check .
 	$(VENV) ruff format --check .
 	$(VENV) mypy
-	$(VENV) pytest -n 2 --dist loadfile
+	$(VENV) pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 bench: setup ## measure speed and memory beside the peers (or only BENCH=fit_speed); needs an idle machine
 	$(VENV) pip install --quiet --disable-pip-version-check --no-build-isolation -e ".[bench]"

@@ -1,7 +1,15 @@
+import gc
+
 from hypothesis import settings
 
 from skm_study.threads import make_repeatable
 
 make_repeatable()
+gc.set_threshold(100_000)  # as in the workers: it speeds up imports and tracing
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that no core idles at the end."""
+    items.sort(key=lambda item: item.path.name != "test_wheel.py")

@@ -54,6 +54,16 @@ exec(os.environ["FAULT"])
 """
 
 
+@contextlib.contextmanager
+def without_a_cluster():
+    """Faster: the seeds run in the notebook's kernel."""
+    with (
+        mock.patch.dict(os.environ, SKM_JOBS="1"),
+        mock.patch.object(cluster, "_local", return_value=contextlib.nullcontext({})),
+    ):
+        yield
+
+
 def write_notebook(path, code):
     cells = [
         new_markdown_cell("# Title\n\n**Question?**"),
@@ -95,11 +105,11 @@ class Project:
         )
 
     def run(self, *argv, status=0, fault=""):
-        """Faster: the command runs in this process, and its seeds in the notebook's kernel."""
+        """The command, in this process."""
         self.notes.write_text("")
         with (
-            mock.patch.dict(os.environ, self.variables, FAULT=fault, SKM_JOBS="1"),
-            mock.patch.object(cluster, "_local", return_value=contextlib.nullcontext({})),
+            mock.patch.dict(os.environ, self.variables, FAULT=fault),
+            without_a_cluster(),
             contextlib.chdir(self.root),
             contextlib.redirect_stdout(io.StringIO()) as output,
             contextlib.redirect_stderr(output),

@@ -94,7 +94,8 @@ def test_search_works_from_disk(visit):
 
 def test_nothing_overflows_on_any_page(visit, pages):
     page, found = visit(), []
-    for path in sorted(pages.glob("*.html")):
+    alike = sorted(pages.glob("source-*.html"))[1:]  # each is one block of code
+    for path in sorted(set(pages.glob("*.html")) - set(alike)):
         page.goto(path.as_uri())
         page.evaluate("document.querySelectorAll('details').forEach((x) => (x.open = true))")
         for screen in (DESK, PHONE):

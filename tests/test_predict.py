@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from pages import Page
 from pandas.testing import assert_frame_equal
+from projects import without_a_cluster
 
 from skm_extras.tables import read_report, spreadsheets
 from skm_extras.tables.files import Options
@@ -43,8 +44,9 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("houses")
     path = folder / "train.csv"
     path.write_text("Houses\n" + HOUSES.to_csv(**GERMAN), encoding="utf-8")
-    arguments = ["--out", str(folder / "my run"), "--set", "steps=30", "--jobs", "1"]
-    assert main(["analyze", str(path), "price", *arguments]) == 0
+    arguments = ["--out", str(folder / "my run"), "--set", "steps=30"]
+    with without_a_cluster():
+        assert main(["analyze", str(path), "price", *arguments]) == 0
     return Folder(folder / "my run")
 
 

@@ -111,6 +111,7 @@ def test_links_in_the_docs_lead_somewhere(page):
 )
 def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SKM_JOBS", "1")
     text, namespace = (HOME.root / page).read_text(encoding="utf-8"), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), namespace)
     assert namespace["model"].score(namespace["X_test"], namespace["y_test"]) > 0.85

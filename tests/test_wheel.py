@@ -19,7 +19,7 @@ def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
     assert (tmp_path / "installed" / "skm" / "py.typed").exists()
 
     run = subprocess.run(
-        [sys.executable, "-m", "skm", "reproduce", "--quick"],
+        [sys.executable, "-m", "skm", "reproduce", "--quick", "--jobs", "1"],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(tmp_path / "installed")},
         capture_output=True,
