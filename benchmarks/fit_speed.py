@@ -10,8 +10,7 @@ from storing import store
 import skm
 from skm._backend import keras
 from skm.engine.dense import DenseNetwork
-from skm.engine.network import unflatten
-from skm.engine.trainer import Loss, Settings
+from skm.engine.trainer import Loss, Settings, unflatten
 from skm.post import Architecture, PostSKM, skm_loss
 
 REPEATS = 5

@@ -1,8 +1,10 @@
 """Every path that evaluates a kernel, held to one float64 reference."""
 
+import gc
 import pickle
 import subprocess
 import sys
+from unittest import mock
 
 import keras
 import numpy as np
@@ -230,6 +232,18 @@ def test_a_function_that_is_no_kernel_is_refused(function, message):
         skm.post_skm(kernel=function).fit(POINTS, LABELS)
     with pytest.raises(ValueError, match=message):
         pickle.dumps(skm.SKMClassifier(kernel=function))
+
+
+def test_a_kernel_function_is_traced_once_for_all_fits():
+    def fit():
+        model = skm.post_skm(0, kernel=lambda squared, xp: xp.log1p(squared / 3))
+        model.set_params(epochs=2).fit(POINTS, LABELS).predict(POINTS)
+        gc.collect()
+
+    fit()
+    with mock.patch.object(head, "log_weights", wraps=head.log_weights) as traced:
+        fit()
+    assert traced.call_count == 0
 
 
 def test_a_model_whose_kernel_is_a_lambda_opens_in_a_new_process(tmp_path):

@@ -5,9 +5,8 @@ import tensorflow as tf
 
 import skm
 from skm.engine.dense import DenseNetwork
-from skm.engine.network import unflatten
 from skm.engine.padding import NO_ROW
-from skm.engine.trainer import shuffled_batches, train
+from skm.engine.trainer import shuffled_batches, train, unflatten
 from skm.head import KERNELS
 from skm.post import Architecture, skm_loss
 from skm_extras.blend.keras_encoder import KerasEncoder

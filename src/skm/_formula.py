@@ -6,6 +6,7 @@ opens anywhere, and opening it runs none of the user's code.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -42,12 +43,15 @@ class Formula(np.lib.mixins.NDArrayOperatorsMixin):
         return Formula((ufunc.__name__, *steps))
 
 
+_lasting = cache(Formula)  # TensorFlow keeps compiled code only while its formula lives
+
+
 def formula_of(function: Callable[..., Any]) -> Formula:
     """Raise a ValueError unless the function can be written down, and rises from 0."""
     if isinstance(function, Formula):
         return function
     try:
-        formula = Formula(function(Formula(ARGUMENT), np).steps)
+        formula = _lasting(function(Formula(ARGUMENT), np).steps)
     except (TypeError, AttributeError, ValueError) as error:
         raise ValueError(
             "kernel must be a function of (squared, xp) that applies only arithmetic with numbers, "

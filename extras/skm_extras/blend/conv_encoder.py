@@ -12,7 +12,7 @@ import numpy as np
 
 from skm._backend import check_not_forked, tf
 from skm._checks import Array, check_count, check_positive
-from skm.engine.network import Weights, flatten, unflatten
+from skm.engine.trainer import Weights, flatten, unflatten
 
 IMAGES_PER_CALL = 256
 # For each convolution: its filters as a multiple of the first's, its side, and whether it pools.

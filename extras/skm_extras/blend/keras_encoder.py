@@ -9,7 +9,7 @@ import numpy as np
 
 from skm._backend import check_not_forked, keras, tf
 from skm._checks import Array
-from skm.engine.network import Weights, flatten, unflatten
+from skm.engine.trainer import Weights, flatten, unflatten
 
 ROWS_PER_CALL = 8192
 

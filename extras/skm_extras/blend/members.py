@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skm._checks import Array
-from skm.engine.network import Weights
+from skm.engine.trainer import Weights
 from skm.head import Kernel, Support, kernel_function
 from skm_extras.blend import numpy_average
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from skm import _formula
 from skm._backend import keras
-from skm.engine.network import Weights
+from skm.engine.trainer import Weights
 from skm.head import Support
 from skm_extras.blend import keras_encoder
 from skm_extras.blend.categories import Categories

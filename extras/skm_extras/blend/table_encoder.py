@@ -14,7 +14,7 @@ import numpy as np
 
 from skm._backend import tf
 from skm._checks import Array
-from skm.engine.network import Weights, flatten, unflatten
+from skm.engine.trainer import Weights, flatten, unflatten
 
 CELLS_PER_CHUNK = 2**20
 

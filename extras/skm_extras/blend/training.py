@@ -8,8 +8,7 @@ from typing import cast
 import numpy as np
 
 from skm._checks import Array
-from skm.engine.network import Weights
-from skm.engine.trainer import train
+from skm.engine.trainer import Weights, train
 from skm.head import Support, kernel_function
 from skm_extras.blend import blending, screening
 from skm_extras.blend.batches import random_batches, share_without_partner, stratified_batches

@@ -26,8 +26,7 @@ from skm._checks import Array, Seed, check_count, check_positive, check_weights
 from skm._fitted import Versioned, all_or_nothing, labelled_rows, query_rows
 from skm.engine import metrics
 from skm.engine.dense import DenseNetwork
-from skm.engine.network import Weights, unflatten
-from skm.engine.trainer import Loss, Settings, shuffled_batches, train
+from skm.engine.trainer import Loss, Settings, Weights, shuffled_batches, train, unflatten
 from skm.head import Support
 
 MOST_UNCOMPILED_STEPS = 64  # so short a fit is over long before XLA would have compiled it

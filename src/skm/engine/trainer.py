@@ -6,15 +6,15 @@ function. XLA makes its steps several times faster, but takes seconds for each n
 slows convolutions down. Without XLA the sizes are left open, and one trace serves them all.
 """
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from skm._backend import check_not_forked, tf
 from skm._checks import Array
-from skm.engine.network import Trainable, Weights
 from skm.engine.padding import NO_ROW, pad_rows, padded_size
 
 # Numbers reach a loss as tensors, so that a new value compiles nothing. Functions stay as they are.
@@ -27,6 +27,18 @@ PLAIN_STEPS_PER_CALL = 50  # few enough for a progress bar, and for Ctrl-C
 SNAPSHOT_FLOATS = 2**18
 BETA_1, BETA_2, ADAM_EPSILON = 0.9, 0.999, 1e-7  # Keras's defaults
 MOST_COMPILED = 64
+
+
+class Weights(NamedTuple):
+    trainable: Array  # one flat vector, so that an optimizer step is a few large operations
+    state: list[Array]  # what a model updates by itself, such as the seeds of its dropout
+
+
+class Trainable(Hashable, Protocol):
+    """A network as a pure function of its weights. Equal networks share their compiled code."""
+
+    def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
+        """The outputs and the new state, as tensors."""
 
 
 class Progress(NamedTuple):
@@ -106,6 +118,18 @@ def shuffled_batches(n_rows: int, batch_size: int, epochs: int, rng: np.random.G
 def weighted_mean(losses: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     """A batch's loss from those of its rows. Rows that only fill up the batch have weight 0."""
     return tf.math.divide_no_nan(tf.reduce_sum(weights * losses), tf.reduce_sum(weights))
+
+
+def flatten(parts: Sequence[Array]) -> Array:
+    return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
+
+
+def unflatten(flat: Array | tf.Tensor, shapes: Sequence[Sequence[Any]]) -> list[Any]:
+    """The inverse of `flatten`, for an array or a tensor. A size may be a tensor too."""
+    sizes = [math.prod(shape) for shape in shapes]
+    if tf.is_tensor(flat):
+        return list(map(tf.reshape, tf.split(flat, sizes), shapes))
+    return list(map(np.reshape, np.split(flat, np.cumsum(sizes[:-1], dtype=int)), shapes))
 
 
 def _any_size(value: Any) -> Any:

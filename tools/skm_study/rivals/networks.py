@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skm._checks import Array
-from skm.engine.network import Weights
+from skm.engine.trainer import Weights
 from skm.post import Architecture, PostNetwork, PostSettings, PostSKM
 
 

@@ -13,8 +13,7 @@ from scipy.special import softmax
 
 from skm._backend import tf
 from skm._checks import Array
-from skm.engine.network import Weights, flatten
-from skm.engine.trainer import Settings, weighted_mean
+from skm.engine.trainer import Settings, Weights, flatten, weighted_mean
 from skm.head import Support
 from skm_extras.blend.base import BaseSKM
 from skm_extras.blend.losses import log_squared_error
