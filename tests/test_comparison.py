@@ -65,8 +65,8 @@ def test_a_missing_claim_fails_and_the_report_counts_the_rest():
         (claim(0.3), ["07"], "1 with other settings."),
         (claim(-0.1), [], "This run:  contradicted, −0.1 (−0.115 to −0.0846)"),
         (claim(-0.1), ["07"], "This run:  contradicted, −0.1 (−0.115 to −0.0846)"),
-        (claim(0.1, noise=np.zeros(5)), [], "1 lie inside the published interval."),
-        (claim(0.5, noise=np.zeros(5)), [], "0 lie inside the published interval."),
+        (claim(0.1, noise=np.zeros(5)), [], "inside the published interval: 1 of 1."),
+        (claim(0.5, noise=np.zeros(5)), [], "inside the published interval: 0 of 1."),
     ],
 )
 def test_the_report_lists_only_a_verdict_that_moved(rerun, other_settings, ending):

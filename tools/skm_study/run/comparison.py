@@ -78,8 +78,8 @@ def report(comparisons: Sequence[Comparison]) -> str:
     if few := [each for each in comparisons if each.status == "too few seeds"]:
         n_inside = sum(_lies_inside(each.rerun or {}, each.published or {}) for each in few)
         lines.append(
-            f"A verdict needs {FEWEST_SEEDS} seeds. Of the {len(few)} estimates from fewer, "
-            f"{n_inside} lie inside the published interval."
+            f"A verdict needs {FEWEST_SEEDS} seeds. Estimates from fewer that lie inside the "
+            f"published interval: {n_inside} of {len(few)}."
         )
     for each in comparisons:
         if each.status == "changed" or (each.verdict_moved and each.status != "too few seeds"):
