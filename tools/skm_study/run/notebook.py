@@ -47,7 +47,6 @@ class Notebooks:
                 kernel_manager_class=self._manager(page.parent, variables),
                 shutdown_kernel="immediate",
                 progress_bar=False,
-                request_save_on_cell_execute=False,
                 stderr_file=sys.stderr,
             )
         except papermill.PapermillExecutionError as error:
