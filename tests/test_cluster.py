@@ -99,6 +99,12 @@ def test_an_error_in_an_experiment_comes_back(sweep):
         sweep(lambda seed: 1 / (seed - 5))
 
 
+@pytest.mark.filterwarnings("error:Sending large graph")
+def test_an_experiment_that_holds_a_large_table_is_sent_without_a_warning(sweep):
+    table = np.arange(2_000_000.0)
+    assert sweep(lambda seed: table[seed]) == list(SEEDS)
+
+
 def test_a_worker_with_other_versions_is_refused(address, refusal, monkeypatch):
     ours = records.versions() | {"numpy": "0.1"}
     monkeypatch.setattr(records, "versions", lambda: ours)

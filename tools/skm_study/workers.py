@@ -67,11 +67,14 @@ def _with_joblib(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[D
 
 
 def _with_dask(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Done]:
+    import dask
     from distributed import Client, as_completed
 
     with Client(os.environ["SKM_SCHEDULER"], set_as_default=False) as client:
         tasks = list(_tasks(experiments, seeds, max(1, len(client.nthreads()))))
-        futures = client.map(_run_on_dask, tasks, versions=records.versions(), pure=False)
+        # Experiments carry their data, so that no task is tied to a worker that may restart.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+            futures = client.map(_run_on_dask, tasks, versions=records.versions(), pure=False)
         for future in as_completed(futures, loop=client.loop):
             yield future.result()
             future.release()
