@@ -22,7 +22,7 @@ Task = tuple[int, bytes, Sequence[int]]  # an experiment's place, its pickle, an
 Done = tuple[int, dict[int, Any]]
 
 TASKS_PER_WORKER = 4  # more would even out the load, but each worker would compile every model
-LARGEST_WORKER = 1_500_000_000  # bytes. XLA never frees what it has compiled, so we start afresh
+LARGEST_WORKER = 2_000_000_000  # bytes. XLA never frees what it has compiled, so we start afresh
 
 _ONE_AT_A_TIME = Lock()  # Keras keeps state for the whole process, so a worker's threads take turns
 
