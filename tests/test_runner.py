@@ -44,6 +44,13 @@ def test_outputs_are_published_with_their_record(published):
     assert any(x.data["text/plain"].startswith("✓ supported: The classes") for x in last.outputs)
 
 
+def test_a_kernels_outputs_are_behind_a_key(tmp_path):
+    project = Project(tmp_path)
+    project.add_stand_in("04_plain")
+    is_encrypted = "assert get_ipython().kernel.iopub_thread.socket.curve_server"
+    assert "04_plain: done" in project.run("section", "04", fault=is_encrypted)
+
+
 def test_verify_trains_again_and_finds_the_same_bytes_without_a_cluster(project):
     output = project.run("verify")
     assert project.trained() == {"first", "second"}

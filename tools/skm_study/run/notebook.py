@@ -75,6 +75,7 @@ class Notebooks:
             async def start_kernel(manager, **_: Any) -> None:  # type: ignore[override]
                 # With no folders to search, "python3" is this interpreter and not a stale spec's.
                 manager.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+                manager.transport_encryption = "required"  # or other users could read its outputs
                 with self.log.open("a") as log:
                     streams = {"stdout": log, "stderr": log}
                     await super().start_kernel(
