@@ -11,7 +11,7 @@ from development import SEEDS, folds_of
 from storing import store
 
 import skm
-from skm_extras.blend import blending, recipes, scaling, training
+from skm_extras.blend import columns, recipes, training
 from skm_extras.blend.recipes import DEFAULT_BLEND, TABLE_RECIPES, Recipe
 from skm_extras.blend.training import Training
 from skm_extras.datasets.tables import Problem
@@ -49,8 +49,10 @@ def variants(entry: contest.Entry) -> Iterator[tuple[str, Any]]:
         encoders[f"Without `{name}`"] = [other for other in DEFAULT_BLEND if other != name]
     encoders |= {f"`{name}` alone": name for name in TABLE_RECIPES}
     changes = {
-        "Equal shares": patch.object(blending, "shares", lambda e, _: np.ones(len(e)) / len(e)),
-        "γ not chosen": patch.object(blending, "GAMMA_FACTORS", (1.0,)),
+        "Equal shares": patch.object(
+            training, "best_shares", lambda e, _: np.ones(len(e)) / len(e)
+        ),
+        "γ not chosen": patch.object(training, "GAMMA_FACTORS", (1.0,)),
         "One member of each encoder": patch.object(training, "MOST_ROWS_TO_KEEP_ALL", 0),
         "No training on all the rows": patch.object(
             Recipe, "finish", lambda recipe: replace(recipe, steps=1, learning_rate=0.0)
@@ -65,7 +67,7 @@ def variants(entry: contest.Entry) -> Iterator[tuple[str, Any]]:
         for label, change in changes.items():
             with change:
                 yield label, entry.skm()
-    with patch.multiple(scaling, LINEAR_REACH=np.inf, _knee=lambda _: 0.0):
+    with patch.multiple(columns, LINEAR_REACH=np.inf, _knee=lambda _: 0.0):
         yield "Columns only standardised", entry.skm()
 
 

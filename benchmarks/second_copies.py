@@ -15,7 +15,7 @@ from skm._backend import tf
 from skm.baselines import TunedSVC, gamma_grid
 from skm.engine.svm_search import C_GRID
 from skm.post import skm_loss
-from skm_extras.blend import blending, losses, numpy_average
+from skm_extras.blend import members, recipes, training
 
 X, Y = skm.make_ring(1000, random_state=0)
 X_TEST, _ = skm.make_ring(4000, random_state=1)
@@ -48,10 +48,10 @@ def averages_of_a_fit(in_numpy: bool) -> float:
         queries, rows = points(333, n_columns), points(667, n_columns)
 
         def work(queries: np.ndarray = queries, rows: np.ndarray = rows) -> Any:
-            gammas, labels = blending.GAMMA_FACTORS, Y[: len(rows)]
+            gammas, labels = training.GAMMA_FACTORS, Y[: len(rows)]
             if in_numpy:
                 support = head.Support(rows, labels, np.ones(len(rows)), 2)
-                return numpy_average.averages(queries, support, GAUSSIAN, gammas)
+                return members.averages(queries, support, GAUSSIAN, gammas)
             options = {"epsilon": 0, "n_classes": 2}
             return [skm.kernel_average(queries, rows, labels, gamma=x, **options) for x in gammas]
 
@@ -70,7 +70,7 @@ def blend_loss() -> list[float]:
         steps = tf.function(lambda z: tf.foldl(step, tf.range(250), z), jit_compile=True)
         return lambda: steps(start).numpy()
 
-    return seconds(descent(losses.class_loss, (labels, tf.range(128))), descent(skm_loss, labels))
+    return seconds(descent(recipes.class_loss, (labels, tf.range(128))), descent(skm_loss, labels))
 
 
 def svm_search() -> list[float]:
@@ -88,10 +88,10 @@ def svm_output() -> list[float]:
 if __name__ == "__main__":
     found = {
         ("`tiles.py`", "`head.average`, compiled", "4,000 queries on 1,000 rows"): tiles(),
-        ("`numpy_average.py`", "`kernel_average`", "A first fit's choice of γ"): [
+        ("The blend's `averages`", "`kernel_average`", "A first fit's choice of γ"): [
             alone(averages_of_a_fit, in_numpy) for in_numpy in (True, False)
         ],
-        ("The blend's `losses.py`", "`skm_loss`", "250 steps on 128 rows"): blend_loss(),
+        ("The blend's `class_loss`", "`skm_loss`", "250 steps on 128 rows"): blend_loss(),
         ("`best_svm`", "`GridSearchCV`", "1,000 ring points"): svm_search(),
         ("`decision_values`", "`SVC.decision_function`", "4,000 ring points"): svm_output(),
     }

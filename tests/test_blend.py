@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import skm
 from skm.head import Support
-from skm_extras.blend import blending, numpy_average, screening, table_encoder, training
+from skm_extras.blend import encoders, members, rows, training
 
 X, Y = skm.make_ring(400, 4, random_state=0)
 ONES = np.ones(len(Y))
@@ -19,19 +19,19 @@ def test_relevance_follows_the_analysis_of_variance():
     target = columns[:, 0] + np.cos(columns[:, 1]) + rng.normal(size=400)
     f = np.array([f_classif(target[:, None], column)[0][0] for column in columns.T])
     explained = 4 * f / (4 * f + 395)
-    found = screening.relevance(Support(columns, target[:, None], ONES, None))
+    found = training.relevance(Support(columns, target[:, None], ONES, None))
     assert found == pytest.approx((explained / explained.mean() + 0.2) / 1.2)
 
 
 def test_relevance_sees_a_ring_that_no_correlation_shows():
     wide, labels = skm.make_ring(400, 100, random_state=0)
-    found = screening.relevance(Support(wide, labels, ONES, 2))
+    found = training.relevance(Support(wide, labels, ONES, 2))
     assert set(np.argsort(found)[-2:]) == {0, 1}
     assert found.min() > 0.16  # every column keeps a chance
 
 
 def test_columns_count_alike_when_none_says_anything():
-    assert screening.relevance(Support(X, 0 * X[:, :1], ONES, None)).tolist() == [1] * 4
+    assert training.relevance(Support(X, 0 * X[:, :1], ONES, None)).tolist() == [1] * 4
 
 
 def test_screening_does_not_lose_columns_that_matter_only_together():
@@ -61,10 +61,10 @@ def test_each_encoder_has_its_kernel_unless_one_is_chosen(encoder, kernel, used)
 
 
 def test_embedding_in_parts_changes_nothing(monkeypatch):
-    encoder = table_encoder.TableEncoder(4, 8, 2)
+    encoder = encoders.TableEncoder(4, 8, 2)
     weights = encoder.initial_weights(X, np.random.default_rng(0))
     whole = encoder.outputs(weights, X)
-    monkeypatch.setattr(table_encoder, "CELLS_PER_CHUNK", 100)
+    monkeypatch.setattr(encoders, "CELLS_PER_CHUNK", 100)
     assert encoder.outputs(weights, X) == pytest.approx(whole, abs=1e-12)
 
 
@@ -72,7 +72,7 @@ def test_threads_change_no_bit_of_a_prediction(monkeypatch):
     model = skm.SKMClassifier(steps=3, random_state=0).fit(X, Y)
     with threadpool_limits(1):
         expected = model.predict_proba(X)
-    monkeypatch.setattr(numpy_average, "LEAST_PAIRS_FOR_THREADS", 0)
+    monkeypatch.setattr(members, "LEAST_PAIRS_FOR_THREADS", 0)
     with threadpool_limits(2):
         before = threadpool_info()
         np.testing.assert_array_equal(model.predict_proba(X), expected)
@@ -81,15 +81,13 @@ def test_threads_change_no_bit_of_a_prediction(monkeypatch):
 
 def test_inner_folds_keep_a_group_on_one_side():
     groups = np.arange(len(Y)) // 7
-    folds = blending.inner_folds(
-        Support(X, Y, np.ones(len(Y)), 2), groups, np.random.default_rng(0)
-    )
+    folds = rows.inner_folds(Support(X, Y, np.ones(len(Y)), 2), groups, np.random.default_rng(0))
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(len(Y)))
     assert not any(set(groups[train]) & set(groups[held]) for train, held in folds)
 
 
 def test_shares_favour_small_errors_and_errors_that_cancel():
     error = np.random.default_rng(0).normal(size=1000)
-    assert blending.shares(np.stack([error, 5 * error]), 1000) == pytest.approx([1, 0])
-    assert blending.shares(np.stack([error, -error]), 1000) == pytest.approx([0.5, 0.5])
-    assert blending.shares(np.zeros((2, 5)), 5) == pytest.approx([0.5, 0.5])
+    assert training.best_shares(np.stack([error, 5 * error]), 1000) == pytest.approx([1, 0])
+    assert training.best_shares(np.stack([error, -error]), 1000) == pytest.approx([0.5, 0.5])
+    assert training.best_shares(np.zeros((2, 5)), 5) == pytest.approx([0.5, 0.5])

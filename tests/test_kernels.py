@@ -17,7 +17,7 @@ import skm
 from skm import head
 from skm.engine import tiles
 from skm.post import skm_loss
-from skm_extras.blend import losses
+from skm_extras.blend import recipes
 
 # K from γ and the plain distance, written apart from the library's table.
 FORMULAS = {
@@ -131,16 +131,16 @@ def loss_cases(name, formula):
 
     def log_squared_error(z):
         errors = np.square(reference(weights_of(formula, None, z), VALUES) - VALUES)
-        return np.log(np.average(errors.mean(axis=1), weights=WEIGHTS) + losses.VARIANCE_FLOOR) / 2
+        return np.log(np.average(errors.mean(axis=1), weights=WEIGHTS) + recipes.VARIANCE_FLOOR) / 2
 
     return [
         (lambda z: skm_loss(z, labels, weights, settings), lambda z: log_loss(z, 0.1)),
         (
-            lambda z: losses.class_loss(z, (labels, groups), weights, settings),
+            lambda z: recipes.class_loss(z, (labels, groups), weights, settings),
             log_loss,
         ),
         (
-            lambda z: losses.regression_loss(z, (values, groups), weights, settings),
+            lambda z: recipes.regression_loss(z, (values, groups), weights, settings),
             log_squared_error,
         ),
     ]

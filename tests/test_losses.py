@@ -6,7 +6,7 @@ import skm
 from skm.engine.gaussian_loss import gaussian_loss
 from skm.head import KERNELS
 from skm.post import skm_loss
-from skm_extras.blend.losses import class_loss
+from skm_extras.blend.recipes import class_loss
 
 
 def loss(points, labels, weights=None, epsilon=0.0):

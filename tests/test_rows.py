@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 from skm import SKMClassifier, SKMRegressor
 from skm.head import KERNELS
-from skm_extras.blend import losses
+from skm_extras.blend import recipes
 
 POINTS = np.random.default_rng(0).normal(size=(6000, 6))
 SIGNAL = POINTS[:, 0] + POINTS[:, 1] + np.random.default_rng(1).normal(size=6000)
@@ -57,12 +57,12 @@ def test_rows_that_must_repeat_still_predict_each_other():
 
 
 @pytest.mark.parametrize("kernel", KERNELS.values(), ids=list(KERNELS))
-@pytest.mark.parametrize("loss", [losses.class_loss, losses.regression_loss])
+@pytest.mark.parametrize("loss", [recipes.class_loss, recipes.regression_loss])
 def test_rows_with_no_neighbour_have_no_gradient(loss, kernel):
     def gradient(groups, weights):
         points = tf.constant(X[:4], tf.float32)
         labels = np.int32([0, 1, 0, 1])
-        targets = np.float32(labels[:, None]) if loss is losses.regression_loss else labels
+        targets = np.float32(labels[:, None]) if loss is recipes.regression_loss else labels
         with tf.GradientTape() as tape:
             tape.watch(points)
             known = tf.constant(targets), tf.constant(groups)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from skm.model import SKMModel as SKMModel
     from skm.post import post_network as post_network, post_skm as post_skm
     from skm.ring import make_ring as make_ring
-    from skm_extras.blend.conv_encoder import ConvEncoder as ConvEncoder
+    from skm_extras.blend.encoders import ConvEncoder as ConvEncoder
     from skm_extras.blend.models import SKMClassifier as SKMClassifier, SKMRegressor as SKMRegressor
     from skm_extras.tables import read_table as read_table
 
@@ -37,7 +37,7 @@ _HOMES = {
     "bootstrap_average": "skm.engine.averages",
     "kernel_average": "skm.engine.averages",
     "leave_one_out_average": "skm.engine.averages",
-    "ConvEncoder": "skm_extras.blend.conv_encoder",
+    "ConvEncoder": "skm_extras.blend.encoders",
     "SKMClassifier": "skm_extras.blend.models",
     "SKMRegressor": "skm_extras.blend.models",
     "read_table": "skm_extras.tables",

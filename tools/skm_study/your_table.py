@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skm._checks import Array
-from skm_extras.blend import numeric
+from skm_extras.blend.columns import read_numbers, sources_in
 from skm_extras.datasets.tables import FOLDER, N_FOLDS, Problem
 from skm_extras.tables import Table, read_report
 from skm_study import StudyError
@@ -79,9 +79,9 @@ def with_calendar(rows: Problem, table: Table) -> Problem:
     """The same parts of each date as further columns, for the models that know no dates."""
     dated = with_dates(rows, table).X
     places = [place for place, dtype in enumerate(dated.dtypes) if dtype.kind == "M"]
-    cycles = [source for place in places for source in numeric.sources_in(dated, place)[1:]]
+    cycles = [source for place in places for source in sources_in(dated, place)[1:]]
     names = [f"{dated.columns[source.position]} [{source.part}]" for source in cycles]
-    parts = pd.DataFrame(numeric.read(dated, cycles), dated.index, names)
+    parts = pd.DataFrame(read_numbers(dated, cycles), dated.index, names)
     return replace(rows, X=rows.X.assign(**parts))
 
 

@@ -6,7 +6,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,18 +17,33 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
+from skm import _formula
+from skm._backend import keras
 from skm._checks import Array, Seed, check_choice, check_count, check_positive, check_weights
 from skm._fitted import Versioned, all_or_nothing
+from skm.engine.trainer import Weights
 from skm.head import KERNELS, Kernel, Support, kernel_function
-from skm_extras.blend import blending, members, numpy_average, saving, training_rows
-from skm_extras.blend.frames import Table, as_table, untouched
+from skm_extras.blend import keras_encoder, members
+from skm_extras.blend.columns import (
+    Categories,
+    Preprocessor,
+    Scaling,
+    Source,
+    Table,
+    as_table,
+    untouched,
+)
+from skm_extras.blend.encoders import ConvEncoder, TableEncoder
+from skm_extras.blend.keras_encoder import KerasEncoder
 from skm_extras.blend.members import Member
-from skm_extras.blend.preprocessing import Preprocessor
 from skm_extras.blend.recipes import Recipe, recipes_for
+from skm_extras.blend.rows import for_training, in_groups, inner_folds, without_copies
 from skm_extras.blend.training import Training
 
 CELLS_PER_CHUNK = 2**19
 ROWS_PER_CHUNK = 64, 4096  # the fewest and the most
+
+ENCODERS = {"table": TableEncoder, "conv": ConvEncoder}
 
 
 @dataclass(repr=False, eq=False)
@@ -70,20 +85,20 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         positions, targets, weights, n_classes = self._weighted_rows(y, sample_weight, n_rows)
         self.row_shape_, table = table.shape[1:], table.take(positions, axis=0)
         if groups is None:
-            distinct = training_rows.without_copies(table, targets)
+            distinct = without_copies(table, targets)
         else:
-            distinct = training_rows.in_groups(groups, n_rows, positions)
+            distinct = in_groups(groups, n_rows, positions)
         self._check_learnable(targets, distinct.groups)
 
         labelled = Support(positions, targets, weights, n_classes)  # its points are still to come
-        rows = training_rows.for_training(labelled, distinct)
+        rows = for_training(labelled, distinct)
         inputs = self._learn_inputs(table.take(distinct.firsts, axis=0), rows, distinct.groups, rng)
         rows = rows._replace(points=inputs)
         labelled = labelled._replace(points=inputs[distinct.origins])
         support = self._choose_support(labelled, positions, rng)
         recipes = self._recipes(rows, changes)
         is_blend = table.ndim == 2 and "keras" not in recipes
-        folds = blending.inner_folds(rows, distinct.groups, rng) if is_blend else []
+        folds = inner_folds(rows, distinct.groups, rng) if is_blend else []
         with tqdm(desc="Training", unit="step", disable=not self.verbose) as bar:
             data = rows, distinct.groups
             training = Training(*data, sampling, self._member_predictions, rng, bar.update)
@@ -152,11 +167,11 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         member: Member,
         queries: Array,
         gammas: Sequence[float],
-        groups: numpy_average.Groups | None = None,
+        groups: members.Groups | None = None,
     ) -> Array:
         """From embedded queries, of shape (gammas, queries, channels)."""
         kernel = kernel_function(member.kernel)
-        return numpy_average.averages(queries, member.support, kernel, gammas, groups)
+        return members.averages(queries, member.support, kernel, gammas, groups)
 
     def _average(self, X: ArrayLike) -> Array:
         def part_of(member: Member, inputs: Array) -> Array:
@@ -272,7 +287,59 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return tags
 
     def _to_plain(self) -> dict[str, Any]:
-        return saving.to_plain(self.__dict__)
+        state = self.__dict__ | {"encoder": _describe(self.encoder)}
+        if "members_" in state:
+            state["preprocessor_"] = self.preprocessor_ and _describe_columns(self.preprocessor_)
+            state["members_"] = [_describe_member(member) for member in self.members_]
+        return state
 
     def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
-        return saving.from_plain(state)
+        state = state | {"encoder": _rebuild(state["encoder"])}
+        if "members_" in state:
+            columns = state["preprocessor_"]
+            state["preprocessor_"] = columns and _rebuild_columns(**columns)
+            state["members_"] = [_rebuild_member(**fields) for fields in state["members_"]]
+        return state
+
+
+def _describe_columns(preprocessor: Preprocessor) -> dict[str, Any]:
+    return asdict(preprocessor) | {"sources": list(map(tuple, preprocessor.sources))}
+
+
+def _rebuild_columns(sources: Any, scaling: Any, categories: Any, **rest: Any) -> Preprocessor:
+    columns = [Categories(**fields) for fields in categories]
+    return Preprocessor([Source(*each) for each in sources], Scaling(**scaling), columns, **rest)
+
+
+def _describe_member(member: Member) -> dict[str, Any]:
+    parts = {"weights": member.weights._asdict(), "support": member.support._asdict()}
+    plain = {"encoder": _describe(member.encoder), "kernel": _formula.to_plain(member.kernel)}
+    return member._asdict() | parts | plain
+
+
+def _rebuild_member(encoder: Any, weights: Any, support: Any, kernel: Any, **rest: Any) -> Member:
+    weights, support, kernel = Weights(**weights), Support(**support), _formula.from_plain(kernel)
+    return Member(
+        encoder=_rebuild(encoder), weights=weights, support=support, kernel=kernel, **rest
+    )
+
+
+def _describe(encoder: Any, row_shape: tuple[Any, ...] | None = None) -> Any:
+    if isinstance(encoder, keras.Model):
+        return {"kind": "model", "file": keras_encoder.to_bytes(encoder, row_shape)}
+    if isinstance(encoder, KerasEncoder):
+        shape = encoder.input_shape[1:]
+        return {"kind": "keras", "model": _describe(encoder.template, shape), "row_shape": shape}
+    kinds = [kind for kind, made_by in ENCODERS.items() if type(encoder) is made_by]
+    return {"kind": kinds[0], "config": asdict(encoder)} if kinds else encoder
+
+
+def _rebuild(description: Any) -> Any:
+    match description:
+        case {"kind": "model", "file": content}:
+            return keras_encoder.from_bytes(content)
+        case {"kind": "keras", "model": model, "row_shape": row_shape}:
+            return KerasEncoder(_rebuild(model), row_shape)
+        case {"kind": kind, "config": config} if kind in ENCODERS:
+            return ENCODERS[kind](**config)
+    return description

@@ -1,14 +1,30 @@
-"""One trained encoder of a blend, and the weights that a blend gives to its training rows."""
+"""A blend's trained encoders, and their kernel averages in NumPy's float64.
 
-from collections.abc import Iterator, Sequence
+`tiles.py` would compile for each member's size of embedding, and this needs no compiling.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from skm._checks import Array
+from skm.engine.tiles import MOST_DENSE_CLASSES
 from skm.engine.trainer import Weights
 from skm.head import Kernel, Support, kernel_function
-from skm_extras.blend import numpy_average
+
+Groups = tuple[Array, Array]  # of the queries and of the support; a query may not see its own
+
+MOST_PAIRS_PER_TILE = 2**22
+MOST_QUERIES_PER_TILE = 32
+LEAST_PAIRS_FOR_THREADS = 2**25
+ROWS_PER_BLOCK = 2048  # so that a block stays in the cache
+CLOSE = 1e-6  # a squared distance below this share of ‖a‖² has lost too many digits
+FAR = 1e300
+LEAST_EXPONENT = -600.0  # below about −700, exp is many times slower
 
 
 class Member(NamedTuple):
@@ -35,7 +51,7 @@ class Member(NamedTuple):
 
     def row_weights(self, inputs: Array) -> Iterator[tuple[slice, Array, Array]]:
         kernel = kernel_function(self.kernel)
-        return numpy_average.weights(self.embed(inputs), self.support, kernel, self.gamma)
+        return _row_weights(self.embed(inputs), self.support, kernel, self.gamma)
 
 
 def embedding(members: Sequence[Member], inputs: Array) -> Array:
@@ -64,3 +80,106 @@ def total_weight(members: Sequence[Member], inputs: Array) -> Array:
         for tile, _, log_total in member.row_weights(inputs):
             logs[tile] += member.share * log_total
     return np.exp(logs)
+
+
+def averages(
+    queries: Array,
+    support: Support,
+    kernel: Kernel,
+    gammas: Sequence[float],
+    groups: Groups | None = None,
+) -> Array:
+    """The weighted average of the targets for each γ, of shape (gammas, queries, channels)."""
+    blocks = _slices(len(support.points), ROWS_PER_BLOCK)
+    extended = [_extended(support.points[rows]) for rows in blocks]
+    terms = [_weighted_targets(support.take(rows)) for rows in blocks]
+
+    def of_tile(tile: slice) -> Array:
+        # Weights are relative to that of the nearest row so far, so that they cannot all vanish.
+        nearest = np.full((len(queries[tile]), 1), FAR)
+        sums = np.zeros((len(gammas), len(nearest), 1 + support.n_channels))
+        distances_to = _distances_from(queries[tile], kernel)
+        for rows, points, weighted_targets in zip(blocks, extended, terms, strict=True):
+            distances = distances_to(points)
+            if groups is not None:
+                np.putmask(distances, groups[0][tile, None] == groups[1][rows], np.inf)
+            earlier, nearest = nearest, np.minimum(nearest, distances.min(axis=1, keepdims=True))
+            distances -= nearest
+            for running, gamma in zip(sums, gammas, strict=True):
+                running *= np.exp(-gamma * (earlier - nearest))
+                running += _similarity(distances, gamma) @ weighted_targets
+        return sums[..., 1:] / sums[..., :1]
+
+    tiles = _slices(len(queries), MOST_QUERIES_PER_TILE)
+    is_large = len(queries) * len(support.points) >= LEAST_PAIRS_FOR_THREADS
+    return np.concatenate(list((_in_threads if is_large else map)(of_tile, tiles)), axis=1)
+
+
+def _row_weights(
+    queries: Array, support: Support, kernel: Kernel, gamma: float
+) -> Iterator[tuple[slice, Array, Array]]:
+    """For each tile of queries: each row's share of the average, (queries, rows), and log Σ wᵢK."""
+    points = _extended(support.points)
+    step = min(MOST_QUERIES_PER_TILE, 1 + MOST_PAIRS_PER_TILE // len(support.points))
+    for tile in _slices(len(queries), step):
+        distances = _distances_from(queries[tile], kernel)(points)
+        nearest = distances.min(axis=1)
+        relative = support.weights * _similarity(distances - nearest[:, None], gamma)
+        total = relative.sum(axis=1)
+        yield tile, relative / total[:, None], np.log(total) - gamma * nearest
+
+
+def _in_threads(work: Callable[[slice], Array], tiles: list[slice]) -> list[Array]:
+    """Use the threads that NumPy's matrix products may have: most of the time goes on exp."""
+    blas = ThreadpoolController().select(user_api="blas")
+    n_threads = min((library["num_threads"] for library in blas.info()), default=1)
+    with blas.limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(work, tiles))
+
+
+def _extended(points: Array) -> Array:
+    """A column (b, ‖b‖², 1) for each point. Its product with (−2a, 1, ‖a‖²) is ‖a − b‖²."""
+    return np.vstack([points.T, _squared_lengths(points), np.ones(len(points))])
+
+
+def _distances_from(queries: Array, kernel: Kernel) -> Callable[[Array], Array]:
+    """A function from extended points to the kernel's d, of shape (queries, points)."""
+    lengths = _squared_lengths(queries)
+    factors = np.column_stack([-2 * queries, np.ones(len(queries)), lengths])
+
+    def distances_to(points: Array) -> Array:
+        squared = factors @ points
+        for query in np.flatnonzero(squared.min(axis=1) <= CLOSE * lengths):
+            close = np.flatnonzero(squared[query] <= CLOSE * lengths[query])
+            squared[query, close] = _squared_lengths(points[:-2, close].T - queries[query])
+        return kernel(squared, np)
+
+    return distances_to
+
+
+def _squared_lengths(points: Array) -> Array:
+    return np.einsum("ij,ij->i", points, points, dtype=np.float64)
+
+
+def _similarity(excess: Array, gamma: float) -> Array:
+    exponents = -gamma * excess
+    if exponents.min() < LEAST_EXPONENT:
+        np.maximum(exponents, LEAST_EXPONENT, out=exponents)
+    return np.exp(exponents, out=exponents)
+
+
+def _weighted_targets(support: Support) -> Any:
+    """wᵢ, and beside it wᵢyᵢ: of shape (rows, 1 + channels). For many classes it is sparse."""
+    weights, n_rows = support.weights[:, None], len(support.targets)
+    if support.n_classes is None:
+        return np.hstack([weights, weights * support.targets])
+    if support.n_classes <= MOST_DENSE_CLASSES:
+        one_hot = support.targets[:, None] == np.arange(support.n_classes)
+        return np.hstack([weights, weights * one_hot])
+    cells = support.weights, support.targets, np.arange(n_rows + 1)
+    by_class = sparse.csr_array(cells, (n_rows, support.n_classes))
+    return sparse.hstack([sparse.csr_array(weights), by_class], format="csr")
+
+
+def _slices(length: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, length, step)]

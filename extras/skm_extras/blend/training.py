@@ -1,4 +1,8 @@
-"""Training an estimator's encoders, and deciding how much say each one has."""
+"""Training an estimator's encoders, and deciding how much say each one has.
+
+The choices are made on rows that an encoder has not trained on. Its leave-one-out error on its own
+training rows would favour the encoder that overfits most.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,20 +10,26 @@ from functools import partial
 from typing import cast
 
 import numpy as np
+from scipy.optimize import nnls
 
 from skm._checks import Array
 from skm.engine.trainer import Weights, train
 from skm.head import Support, kernel_function
-from skm_extras.blend import blending, screening
-from skm_extras.blend.batches import random_batches, share_without_partner, stratified_batches
+from skm_extras.blend.encoders import TableEncoder
 from skm_extras.blend.members import Member
 from skm_extras.blend.recipes import Recipe
-from skm_extras.blend.table_encoder import TableEncoder
+from skm_extras.blend.rows import random_batches, share_without_partner, stratified_batches
 
 LAPLACE_GAMMA = 3.0  # in training; at 1, its long tail would need far larger weights
 BETA_2 = 0.99  # runs are short, so Adam must forget sooner than usual
 MOST_ROWS_TO_KEEP_ALL = 10_000
 MOST_WITHOUT_PARTNER = 0.25  # beyond this share of a random batch, "auto" stratifies
+
+GAMMA_FACTORS = (0.5, 1.0, 2.0, 4.0, 8.0)  # of the γ that an encoder trained with
+SHRINKAGE = 10.0  # pulls the shares together, by about as much as so many rows would
+
+N_BINS = 8
+LEAST_RELEVANCE = 0.2  # of the mean score, since a column may matter only together with another
 
 
 @dataclass
@@ -43,7 +53,7 @@ class Training:
         """Trials on the folds choose each recipe's γ and share. Then they go on with all rows."""
         trials = self._trials(recipes, folds)
         gammas, errors = zip(*(self._best_gamma(trials[n], folds) for n in recipes), strict=True)
-        shares = blending.shares(np.stack(errors), sum(len(rows) for _, rows in folds))
+        shares = best_shares(np.stack(errors), sum(len(rows) for _, rows in folds))
 
         members, every_row = [], np.arange(len(self.groups))
         for name, gamma, share in zip(recipes, gammas, shares.tolist(), strict=True):
@@ -73,10 +83,10 @@ class Training:
     ) -> dict[str, list[Member]]:
         trials: dict[str, list[Member]] = {name: [] for name in recipes}
         for rows, _ in folds:
-            relevance = screening.relevance(self.rows.take(rows))
+            scores = relevance(self.rows.take(rows))
             for name, recipe in recipes.items():
                 encoder = cast(TableEncoder, recipe.encoder)
-                gates = relevance**recipe.screening
+                gates = scores**recipe.screening
                 start = encoder.initial_weights(self.rows.points, self.rng, gates=gates)
                 trials[name].append(self._trained(name, recipe.trial(), rows, start))
         return trials
@@ -85,12 +95,12 @@ class Training:
         self, trials: list[Member], folds: list[tuple[Array, Array]]
     ) -> tuple[float, Array]:
         """Also the errors that it makes on the rows held out."""
-        gammas, parts = trials[0].gamma * np.array(blending.GAMMA_FACTORS), []
+        gammas, parts = trials[0].gamma * np.array(GAMMA_FACTORS), []
         for trial, (_, rows) in zip(trials, folds, strict=True):
             member, groups = trial.supported_by(self.rows), (self.groups[rows], self.groups)
             parts.append(self.predict(member, member.support.points[rows], gammas, groups))
         held_out = self.rows.take(np.concatenate([rows for _, rows in folds]))
-        errors = blending.residuals(np.concatenate(parts, 1), held_out.targets, held_out.weights)
+        errors = residuals(np.concatenate(parts, 1), held_out.targets, held_out.weights)
         best = np.einsum("ij,ij->i", errors, errors).argmin()
         return float(gammas[best]), errors[best].copy()
 
@@ -129,3 +139,55 @@ class Training:
 
 def _single_precision(array: Array) -> Array:
     return array.astype(np.float32) if array.dtype == np.float64 else array
+
+
+def residuals(predictions: Array, targets: Array, weights: Array) -> Array:
+    """Weighted errors of shape (candidates, rows × channels). A label stands for a 1 among 0s."""
+    errors = predictions.copy()
+    if targets.ndim == 1:
+        errors[:, np.arange(len(targets)), targets] -= 1
+    else:
+        errors -= targets
+    return (errors * np.sqrt(weights)[:, None]).reshape(len(errors), -1)
+
+
+def best_shares(errors: Array, n_rows: int) -> Array:
+    """The shares, 0 or more and summing to 1, whose blend has the least squared error."""
+    products = errors @ errors.T
+    products /= max(products.diagonal().min(), 1e-12 * products.max(), 1e-300)
+    products += (SHRINKAGE / n_rows) * np.eye(len(errors))
+    # The s ≥ 0 that minimises s·Ps − 2Σs is a multiple of the one that minimises s·Ps at Σs = 1.
+    root = np.linalg.cholesky(products)
+    solution, _ = nnls(root.T, np.linalg.solve(root, np.ones(len(errors))))
+    return solution / solution.sum()
+
+
+def relevance(rows: Support) -> Array:
+    """For each column, about how much of the target's variance it explains, with a mean of 1.
+
+    Training starts from the promising columns. Among many columns of noise every row is far from
+    every other, and the gradient says little.
+    """
+    scores = np.array([_explained(_bins(column), rows) for column in rows.points.T])
+    if not scores.any():
+        return np.ones(len(scores))
+    return (scores / scores.mean() + LEAST_RELEVANCE) / (1 + LEAST_RELEVANCE)
+
+
+def _bins(column: Array) -> Array:
+    values, codes = np.unique(column, return_inverse=True)
+    if len(values) <= N_BINS:
+        return codes
+    return np.searchsorted(np.quantile(column, np.arange(1, N_BINS) / N_BINS), column)
+
+
+def _explained(bins: Array, rows: Support) -> float:
+    """The sum of squares between the bins. A label stands for a 1 among 0s."""
+    sums = np.zeros((N_BINS, rows.n_channels))
+    if rows.n_classes:
+        np.add.at(sums, (bins, rows.targets), rows.weights)
+    else:
+        np.add.at(sums, bins, rows.weights[:, None] * rows.targets)
+    sizes = np.bincount(bins, rows.weights, N_BINS)
+    means = sums[sizes > 0] / sizes[sizes > 0, None]
+    return float(sizes[sizes > 0] @ np.square(means - sums.sum(axis=0) / sizes.sum()).sum(axis=1))

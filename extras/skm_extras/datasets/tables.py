@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold
 
 import skm
 from skm._checks import Array
-from skm_extras.blend.batches import dealt
+from skm_extras.blend.rows import dealt
 
 PACKAGE = Path(skm.__file__).resolve().parent
 BUNDLED = PACKAGE / "_bundle" / "data" / "tables"  # where a wheel carries them

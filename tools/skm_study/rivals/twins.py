@@ -16,11 +16,10 @@ from skm._checks import Array
 from skm.engine.trainer import Settings, Weights, flatten, weighted_mean
 from skm.head import Support
 from skm_extras.blend.base import BaseSKM
-from skm_extras.blend.losses import log_squared_error
+from skm_extras.blend.encoders import TableEncoder
 from skm_extras.blend.members import Member
 from skm_extras.blend.models import SKMClassifier, SKMRegressor
-from skm_extras.blend.recipes import Recipe
-from skm_extras.blend.table_encoder import TableEncoder
+from skm_extras.blend.recipes import Recipe, log_squared_error
 
 # The kernel head's penalty is too strong here. On the development tables this beat 1 and 0.1.
 TABLE_PENALTY_FACTOR = 0.3
