@@ -69,6 +69,26 @@ def test_a_stray_word_leaves_a_column_its_numbers(stray, dtype):
     assert model.predict_proba(numbers[400:]) == pytest.approx(model.predict_proba(text[400:]))
 
 
+GRADES = list("LKJIHGFEDCBA")
+ORDERED = {
+    "pandas": lambda cells: pd.DataFrame(cells, dtype=pd.CategoricalDtype(GRADES, ordered=True)),
+    "Polars": lambda cells: pl.DataFrame(cells).cast(pl.Enum(GRADES)),
+    "Arrow": lambda cells: pa.table(ORDERED["pandas"](cells)),
+    "pandas on Arrow": lambda cells: ORDERED["Arrow"](cells).to_pandas(types_mapper=pd.ArrowDtype),
+}
+
+
+@pytest.mark.parametrize("frame", ORDERED)
+def test_ordered_categories_count_as_their_codes(frame):
+    codes = pd.DataFrame(rng().integers(12, size=(100, 2)), columns=["a", "b"])
+    y, cells = codes.a + rng().normal(size=100), codes.map(GRADES.__getitem__).to_dict("list")
+    codes.loc[0, "b"], cells["b"][0] = np.nan, None
+    expected = quick(steps=10).fit(codes, y).predict(codes)
+    model = pickle.loads(pickle.dumps(quick(steps=10).fit(ORDERED[frame](cells), y)))
+    assert model.predict(ORDERED[frame](cells)) == pytest.approx(expected, abs=1e-4)
+    assert model.predict(pd.DataFrame(cells)) == pytest.approx(expected, abs=1e-4)  # as plain text
+
+
 def rentals(n_rows, zone=None):
     hours = rng().integers(24 * 200, size=n_rows)
     time = pd.Series(pd.Timestamp("2021-02-01", tz=zone) + pd.to_timedelta(hours, "h"))

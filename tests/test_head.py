@@ -64,6 +64,33 @@ def test_a_training_and_a_prediction_model_can_share_an_encoder(tmp_path):
     np.testing.assert_array_equal(loaded([X_test, X, y]), expected)
 
 
+class Subclassed(keras.Model):
+    """Keras does not tell it whether it is training."""
+
+    def __init__(self):
+        super().__init__()
+        self.encoder, self.head = keras.layers.Dense(2), SKMHead()
+
+    def call(self, inputs):
+        return self.head([self.encoder(inputs[0]), inputs[1]])
+
+
+@pytest.mark.parametrize("is_eager", [False, True])
+@pytest.mark.parametrize("is_functional", [False, True])
+def test_a_bare_head_trains_but_reports_no_validation_score(is_functional, is_eager):
+    model, rows = Subclassed(), [SUPPORT, WEIGHTS[:, None]]
+    if is_functional:
+        inputs = [keras.Input((3,)), keras.Input((1,))]
+        model = keras.Model(inputs, model.call(inputs))
+    model.compile(loss="mse", run_eagerly=is_eager)
+    with pytest.raises(ValueError, match="use SKMModel"):
+        model.fit(rows, WEIGHTS, validation_data=(rows, WEIGHTS), verbose=0)
+    assert model.optimizer.iterations.numpy() == 1
+    with pytest.raises(ValueError, match="use SKMModel"):
+        model.predict(rows, verbose=0)
+    np.testing.assert_array_equal(model(rows, training=False), model(rows))
+
+
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [

@@ -11,9 +11,12 @@ from sklearn.metrics import log_loss
 
 import skm
 from skm import SKMHead, SKMModel
+from skm.engine import keras_data
 
 X, Y = skm.make_ring(201, 2, random_state=0)  # leaves a last batch of one row
 X_TEST, Y_TEST = skm.make_ring(77, 2, random_state=1)
+ROWS = tf.data.Dataset.from_tensor_slices((X, Y))
+ENDLESS = ROWS.repeat().filter(lambda x, y: y >= 0)  # and it does not know so
 
 
 def compiled(head=None, loss="sparse_categorical_crossentropy", dropout=0.05, **options):
@@ -91,7 +94,15 @@ def test_early_stopping_and_checkpoints_keep_the_best_epoch(tmp_path):
     np.testing.assert_allclose(best(X_TEST), expected, atol=1e-5)
 
 
-def test_each_epoch_leaves_one_out_of_new_batches():
+TWELVE = tf.data.Dataset.from_tensor_slices((X[:12], np.arange(12)))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [(X[:12], np.arange(12), 6), (TWELVE.batch(6),)],
+    ids=["arrays", "a dataset in a fixed order"],
+)
+def test_each_epoch_leaves_one_out_of_new_batches(data):
     seen = []
 
     class Watching(SKMHead):
@@ -100,9 +111,15 @@ def test_each_epoch_leaves_one_out_of_new_batches():
                 seen.append(inputs[-1].numpy().tolist())
             return super().call(inputs, sample_weight)
 
-    compiled(Watching(), "mse", run_eagerly=True).fit(X[:12], np.arange(12), 6, 3, verbose=0)
+    compiled(Watching(), "mse", run_eagerly=True).fit(*data, epochs=3, verbose=0)
     assert all(sorted(epoch) == list(range(12)) for epoch in np.reshape(seen, (3, 12)))
     assert len({frozenset(batch) for batch in seen}) == 6
+
+
+def test_a_dataset_that_draws_its_own_batches_keeps_them():
+    pairs = tf.data.Dataset.from_tensor_slices((X[:40], np.arange(40) // 2)).batch(2)
+    _, batches = keras_data.read_dataset(pairs.shuffle(20, seed=0), 20, True, False)
+    assert all(first == second for _, (first, second) in batches)
 
 
 def test_weights_count_in_the_loss_and_in_the_support():
@@ -114,6 +131,78 @@ def test_weights_count_in_the_loss_and_in_the_support():
     p = skm.leave_one_out_average(model.encoder(X).numpy(), Y, sample_weight=weights, n_classes=2)
     assert loss == pytest.approx(np.mean(-weights * np.log(p[range(len(X)), Y])), abs=1e-5)
     np.testing.assert_allclose(model(X_TEST), by_function(model, sample_weight=weights), atol=1e-5)
+
+
+def test_class_weight_leaves_held_out_rows_alone_however_they_are_given():
+    options = {"class_weight": {0: 1, 1: 10}, "shuffle": False, "verbose": 0}
+    split = compiled().fit(X[:200], Y[:200], validation_split=0.25, **options)
+    given = compiled().fit(X[:150], Y[:150], validation_data=(X[150:200], Y[150:200]), **options)
+    assert split.history == given.history
+
+
+@pytest.mark.parametrize("y", [[0, 1, 2], [[0], [1], [2]], [0.1, 0.9, 1.6], np.eye(3) * 0.9])
+def test_class_weight_takes_the_forms_that_keras_takes(y):
+    weighted = keras_data.class_weighting({"0": 2, np.int64(2): 0, 7: 9})
+    assert weighted(None, np.array(y))[2].numpy().tolist() == [2, 1, 0]
+
+
+def test_a_dataset_trains_as_its_arrays_do():
+    options = {"class_weight": {1: 3}, "shuffle": False, "epochs": 2, "verbose": 0}
+    models = []
+    for data in [(X, Y, 50), (ROWS.batch(50),)]:
+        models.append(compiled())
+        models[-1].fit(*data, **options)
+    assert models[0].history.history["loss"] == pytest.approx(models[1].history.history["loss"])
+    np.testing.assert_allclose(models[0](X_TEST), models[1](X_TEST), atol=1e-6)
+    for rows in (X, pd.DataFrame(X), ROWS.batch(50)):
+        np.testing.assert_allclose(models[1].transform(rows), models[0].encoder(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("container", [list, lambda parts: dict(zip("za", parts, strict=True))])
+def test_several_inputs_train_and_are_saved_and_one_may_be_text(container, tmp_path):
+    def inputs(rows):
+        sides = np.where(rows[:, 1] > 0, "über", "under")[:, None]
+        return container([pd.Series(rows[:, 0]), tf.constant(sides)])
+
+    keras.utils.set_random_seed(0)
+    number, side = keras.Input((1,), name="z"), keras.Input((1,), dtype="string", name="a")
+    lookup = keras.layers.StringLookup(vocabulary=["über", "under"], output_mode="one_hot")
+    joined = keras.layers.Concatenate()([number, keras.ops.cast(lookup(side), "float32")])
+    encoder = keras.Model(container([number, side]), keras.layers.Dense(3)(joined))
+    model = SKMModel(encoder, SKMHead(n_classes=2))
+    model.compile(keras.optimizers.Adam(0.2), "sparse_categorical_crossentropy", metrics=["acc"])
+    history = model.fit(inputs(X), X.prod(axis=1) > 0, epochs=6, validation_split=0.2, verbose=0)
+    assert history.history["val_acc"][-1] > 0.85
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    found = loaded.predict(inputs(X_TEST), verbose=0)
+    assert np.mean(found.argmax(axis=1) == (X_TEST.prod(axis=1) > 0)) > 0.85
+    np.testing.assert_array_equal(loaded.transform(inputs(X)), model.transform(inputs(X)))
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "loss", "message"),
+    [
+        (None, "sparse_categorical_crossentropy", "need n_classes"),
+        (None, keras.losses.BinaryCrossentropy(), "need n_classes"),
+        (None, keras.losses.categorical_crossentropy, "need n_classes"),
+        (3, "mse", "need n_classes, and the loss sparse"),
+        (3, keras.losses.SparseCategoricalCrossentropy(from_logits=True), "from_logits=False"),
+    ],
+)
+def test_a_loss_that_does_not_suit_the_head_is_named(n_classes, loss, message):
+    with pytest.raises(ValueError, match=message):
+        compiled(SKMHead(n_classes=n_classes), loss).fit(X, np.arange(len(X)) % 3)
+
+
+def test_a_traced_function_does_not_go_on_with_an_old_support():
+    model = compiled()
+    model.fit(X, Y, epochs=0, verbose=0)
+    traced = tf.function(lambda rows: model(rows), autograph=False)
+    np.testing.assert_allclose(traced(X_TEST), model(X_TEST), atol=1e-6)
+    model.fit(X, 1 - Y, epochs=0, verbose=0)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="has a new support"):
+        traced(X_TEST)
 
 
 @pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
@@ -160,10 +249,20 @@ def test_regression_under_mixed_precision(targets):
         ({"y": Y + 1}, "from 0 to 1, got 2"),
         ({"y": Y[1:]}, "200 rows, but support has 201"),
         ({"x": X * np.nan}, "x must be finite"),
-        ({"x": X[:, 0]}, r"shape \(rows, …\)"),
+        ({"x": X[:, 0]}, "Invalid input shape"),
         ({"x": X[:, :1]}, "incompatible"),
-        ({"x": tf.data.Dataset.range(3), "y": None}, "needs two arrays"),
-        ({"x": [X, X]}, "several inputs"),
+        ({"x": [X, X[1:]]}, "differ in length"),
+        ({"x": iter([(X, Y)]), "y": None}, "a list_iterator and no y"),
+        ({"x": ROWS, "y": None}, "must give batches"),
+        ({"x": ROWS.batch(1), "y": None}, "hold one each"),
+        ({"x": ROWS.batch(9).map(lambda x, y: x), "y": None}, "must give batches"),
+        ({"x": ROWS.batch(9).repeat(), "y": None}, "must be finite"),
+        ({"x": ENDLESS.batch(9), "y": None, "steps_per_epoch": 2}, "must be finite"),
+        ({"x": ROWS.batch(9)}, "takes no y"),
+        ({"class_weight": [1, 10]}, "class_weight must be a dict"),
+        ({"class_weight": "balanced"}, "class_weight must be a dict"),
+        ({"class_weight": {"rare": 10}}, "class_weight must be a dict"),
+        ({"class_weight": {1: -1}}, r"class_weight\[1\] must be"),
         ({"y": np.eye(2)[Y]}, "leave n_classes out"),
         ({"y": 1 - Y, "validation_data": (X,) * 4}, "expected to be in format"),
         ({"sample_weight": np.arange(201) == 0}, "only 1 has any weight"),

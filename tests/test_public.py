@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from saved import write
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -63,9 +64,13 @@ def test_importing_skm_is_light_and_gives_its_version_and_its_parts():
 def test_every_estimator_follows_scikit_learns_conventions(name):
     model, _, _ = write.estimators()[name]
     frame = pd.DataFrame(write.X, columns=list("abcd"))
+    rows, labels = write.X.copy(), write.Y.copy()
     with pytest.raises(NotFittedError):
         model.predict(frame)
-    before = model.fit(frame, write.Y).predict(frame)
+    with config_context(enable_metadata_routing=True):
+        model.fit(pd.DataFrame(rows, columns=list("abcd"), copy=False), labels)
+    before = model.predict(frame)
+    rows[:], labels[:] = 0, 0  # it has kept its own
     assert list(model.feature_names_in_) == list("abcd")
     with pytest.raises(ValueError, match="feature names should match"):
         model.predict(frame[list("bacd")])

@@ -42,6 +42,16 @@ def test_a_saved_model_gives_the_answers_that_it_gave(path):
                 np.testing.assert_array_equal(found[method], values)
 
 
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_an_old_regressor_keeps_the_quantiles_of_its_weighted_targets(version):
+    model, _, _ = pickle.loads((SAVED / f"format_{version}" / "regressor.pickle").read_bytes())
+    found = model.predict_quantiles(write.X[:3], [0.1, 0.5, 0.9])
+    for query, why in model.explain(write.X[:3], 60).groupby("query"):
+        ranked = why.sort_values("target_1")
+        places = ranked.weight.cumsum().searchsorted([0.1, 0.5, 0.9])
+        assert found[query, :, 1].tolist() == ranked.target_1.iloc[places].tolist()
+
+
 def test_saved_files_open_quietly_in_a_process_that_has_imported_nothing_else():
     code = """
 import pathlib, pickle, warnings

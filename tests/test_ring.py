@@ -20,6 +20,12 @@ def test_rotation_turns_the_same_points():
     assert np.abs(turned - X).max() > 1
 
 
+def test_training_and_test_rows_get_the_same_rotation():
+    rotation = np.linalg.lstsq(*(make_ring(rotate=r, random_state=0)[0] for r in (False, True)))[0]
+    X, turned = (make_ring(50, rotate=r, random_state=1)[0] for r in (False, True))
+    np.testing.assert_allclose(X @ rotation, turned, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"n_features": 1}, "n_features .* got 1"), ({"inner": 2}, "inner=2 and outer=1.5")],

@@ -118,6 +118,15 @@ def test_groups_reach_fit_through_metadata_routing():
             cross_val_score(model, X, Y > 0, cv=GroupKFold(3), params={"groups": groups})
 
 
+def test_metadata_routing_changes_no_kind_of_column():
+    frame = pd.DataFrame({"x": X[:, 0], "text": (np.arange(300) % 15).astype(str)})
+    frame["grade"] = pd.cut(X[:, 1], 12)
+    frame["day"] = pd.date_range("2020-01-01", periods=300)
+    expected = quick(steps=2).fit(frame, Y > 0).predict_proba(frame)
+    with sklearn.config_context(enable_metadata_routing=True, transform_output="pandas"):
+        assert np.array_equal(quick(steps=2).fit(frame, Y > 0).predict_proba(frame), expected)
+
+
 def test_the_memory_of_a_prediction_does_not_grow_with_its_rows():
     wide = np.random.default_rng(0).normal(size=(6000, 500))
     model = quick(encoder="periodic", steps=1).fit(wide[:50], Y[:50] > 0)
@@ -139,33 +148,3 @@ def test_a_forked_child_can_predict_and_is_told_why_it_cannot_fit():
         assert np.array_equal(pool.apply_async(model.predict, [X]).get(60), model.predict(X))
         with pytest.raises(RuntimeError, match=r"forked .*'spawn'"):
             pool.apply_async(model.fit, [X, Y > 0]).get(60)
-
-
-def test_quantiles_can_be_worked_out_by_hand():
-    model = quick(SKMRegressor, steps=2).fit(np.zeros((4, 1)), [30, 10, 40, 20], [3, 1, 4, 2])
-    levels = [0, 0.05, 0.2, 0.5, 0.7, 1]
-    assert model.predict_quantiles([[0]], levels).tolist() == [[10, 10, 20, 30, 40, 40]]
-
-
-def test_quantiles_come_from_the_weights_that_explain_lists():
-    model = quick(SKMRegressor).fit(X, np.column_stack([Y, X[:, 2]]))
-    found = model.predict_quantiles(X_TEST[:3], [0.1, 0.5, 0.9])
-    assert found.shape == (3, 3, 2)
-    for query, why in model.explain(X_TEST[:3], 300).groupby("query"):
-        targets, options = why[["target_0", "target_1"]], {"method": "inverted_cdf", "axis": 0}
-        expected = np.quantile(targets, [0.1, 0.5, 0.9], weights=why.weight, **options)
-        assert found[query] == pytest.approx(expected)
-
-
-def test_an_interval_holds_its_share_and_widens_with_the_noise():
-    y = POINTS[:, 0] + np.where(POINTS[:, 0] > 0, 1, 0.2) * POINTS[:, 5]
-    model = quick(SKMRegressor, steps=100).fit(POINTS[:1000, :3], y[:1000])
-    low, high = model.predict_quantiles(X_TEST[:, :3], [0.05, 0.95]).T
-    assert 0.87 < np.mean((low <= y[4000:]) & (y[4000:] <= high)) < 0.95
-    assert (high - low)[X_TEST[:, 0] > 0].mean() > 1.5 * (high - low)[X_TEST[:, 0] < 0].mean()
-
-
-@pytest.mark.parametrize("levels", [[5, 95], [-0.1], [], [[0.5]], [np.nan]])
-def test_levels_that_are_no_quantiles_are_refused(levels):
-    with pytest.raises(ValueError, match="quantiles must be"):
-        quick(SKMRegressor, steps=1).fit(X, Y).predict_quantiles(X, levels)

@@ -6,10 +6,9 @@ import tensorflow as tf
 import skm
 from skm.engine.dense import DenseNetwork
 from skm.engine.padding import NO_ROW
-from skm.engine.trainer import shuffled_batches, train, unflatten
+from skm.engine.trainer import Weights, flatten, shuffled_batches, train, unflatten
 from skm.head import KERNELS
 from skm.post import Architecture, skm_loss
-from skm_extras.blend.keras_encoder import KerasEncoder
 
 X, Y = skm.make_ring(50, 3, random_state=0)
 ROWS = (X.astype("f"), Y.astype("i"), np.ones(50, "f"))
@@ -22,12 +21,25 @@ def normalised():
     return keras.Sequential([keras.Input((3,)), keras.layers.BatchNormalization(), dense])
 
 
-NETWORK = KerasEncoder(normalised(), (3,))
+def weights_of(model):
+    state = [variable.numpy() for variable in model.non_trainable_variables]
+    return Weights(flatten([variable.numpy() for variable in model.trainable_variables]), state)
+
+
+class Network:
+    model = normalised()
+
+    def call(self, weights, inputs, training):
+        trainable = unflatten(weights.trainable, [x.shape for x in self.model.trainable_variables])
+        return self.model.stateless_call(trainable, weights.state, inputs, training=training)
+
+
+NETWORK = Network()
 
 
 def run(batches):
     settings = SETTINGS | {"kernel": KERNELS["gaussian"]}
-    return train(NETWORK, skm_loss, NETWORK.initial_weights(X, None), ROWS, batches, settings)
+    return train(NETWORK, skm_loss, weights_of(NETWORK.model), ROWS, batches, settings)
 
 
 def test_takes_the_same_steps_as_keras_fit():
@@ -35,7 +47,7 @@ def test_takes_the_same_steps_as_keras_fit():
     model = skm.SKMModel(normalised(), skm.SKMHead(prior=0.5))
     model.compile(keras.optimizers.Adam(0.01), "binary_crossentropy")
     model.fit(X, Y, batch_size=10, epochs=4, shuffle=False, verbose=0)
-    expected = KerasEncoder(model.encoder, (3,)).initial_weights(X, None)
+    expected = weights_of(model.encoder)
     np.testing.assert_allclose(found.trainable, expected.trainable, atol=1e-4)
     np.testing.assert_allclose(found.state, expected.state, atol=1e-4)
 

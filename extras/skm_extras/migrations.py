@@ -93,9 +93,18 @@ def _from_format_2(state: State) -> State:
     return state | {"preprocessor_": columns}
 
 
+def _from_format_3(state: State) -> State:
+    """The rows that calibration needs are gone, so a regressor keeps the quantiles that it had."""
+    return state | {"intervals_": None} if "members_" in state else state
+
+
 def _renamed(fields: State, **new_names: str) -> State:
     return {new_names.get(name, name): value for name, value in fields.items()}
 
 
 # By the format that each one reads. A format that changed nothing in the states needs none.
-MIGRATIONS: dict[int, Callable[[State], State]] = {1: _from_format_1, 2: _from_format_2}
+MIGRATIONS: dict[int, Callable[[State], State]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+    3: _from_format_3,
+}

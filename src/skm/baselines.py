@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Self
@@ -238,7 +239,14 @@ class RawKernelAverage(Baseline):
 
 def tuned_neighbours() -> GridSearchCV:
     """k-nearest neighbours, with k chosen by cross-validation."""
-    return GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 5, 15, 35]}, cv=N_FOLDS)
+    return GridSearchCV(Neighbours(), {"n_neighbors": [1, 5, 15, 35]}, cv=N_FOLDS)
+
+
+class Neighbours(KNeighborsClassifier):
+    """scikit-learn's, but on its own copy of X, which later edits cannot reach."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        return super().fit(copy.deepcopy(X), y)
 
 
 def nca_classifier(n_components: int = 4, random_state: int | None = None) -> Pipeline:

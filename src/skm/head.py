@@ -11,6 +11,7 @@ training, each row of a batch is the query in turn, and is left out of the sums.
 from __future__ import annotations
 
 import math
+import traceback
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -119,9 +120,8 @@ class SKMHead(keras.layers.Layer):
     Called on `[queries, support, targets]` it gives the average at each query. Called on
     `[embeddings, targets]` it predicts each row from the others, which is what to train on.
 
-    `SKMModel` makes both calls for you. In a model of your own that makes the second, beware of
-    `validation_data`: the held-out rows are predicted from each other's labels, so the score does
-    not measure prediction from the training rows.
+    `SKMModel` makes both calls for you. A model of your own that makes the second can train, but
+    Keras may not validate or predict with it: new rows would predict each other.
 
     Args:
         gamma: γ. The larger it is, the narrower the kernel.
@@ -209,6 +209,13 @@ class SKMHead(keras.layers.Layer):
 
     def _check(self, inputs: Sequence[tf.Tensor], sample_weight: tf.Tensor | None) -> None:
         self.compute_output_shape(keras.tree.map_structure(lambda x: tuple(x.shape), inputs))
+        # `training` cannot tell: a direct call may set it, and Keras hands it only to some models.
+        callers = {frame.f_code.co_name for frame, _ in traceback.walk_stack(None)}
+        if len(inputs) == 2 and callers & {"test_step", "predict_step"}:
+            raise ValueError(
+                "SKMHead on [embeddings, targets] would predict these rows from each other's "
+                "targets, and not from the training rows. To validate or predict, use SKMModel."
+            )
         if tf.executing_eagerly():  # a graph has no values to check yet
             if sample_weight is not None:
                 _checks.check_weights(tf.reshape(sample_weight, [-1]), inputs[-2].shape[0])

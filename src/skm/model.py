@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from skm import _checks
 from skm._backend import keras, tf
 from skm._checks import Array
+from skm.engine import keras_data
 from skm.head import Shape, SKMHead, Support
 
 ROWS_PER_CALL = 1024  # of the encoder, on the support
-STORED = ("points", "targets", "weights")
 
 keras.saving.get_custom_objects()["skm>PhiloxDropout"] = keras.layers.Dropout  # in older files
 
@@ -31,8 +31,8 @@ class SKMModel(keras.Model):
         model.fit(X, y, batch_size=50, epochs=100, validation_data=(X_test, y_test))
 
     Args:
-        encoder: A Keras model or layer, from one array of numbers to embeddings (rows, columns).
-        head: An `SKMHead`. It gives probabilities or values, and never logits.
+        encoder: A Keras model or layer, from one input or several to embeddings (rows, columns).
+        head: An `SKMHead`. It gives probabilities or values.
         **kwargs: The arguments of any Keras model, such as `name`.
     """
 
@@ -48,10 +48,11 @@ class SKMModel(keras.Model):
         self._support: Support | None = None
         self._embedded: tf.Variable | None = None
         self._target_shape: Shape = ()
+        self._version = tf.Variable(0, trainable=False, dtype=tf.int64)  # of the support
 
     def fit(
         self,
-        x: ArrayLike,
+        x: Any,
         y: ArrayLike | None = None,
         batch_size: int | None = None,
         epochs: int = 1,
@@ -67,35 +68,57 @@ class SKMModel(keras.Model):
         """Train by leave-one-out. These rows replace any earlier support.
 
         Args:
-            x: An array of numbers, of shape (rows, …).
+            x: An array (rows, …), or a list or a dict of them. Or a finite `tf.data.Dataset` of
+                batches (x, y) or (x, y, sample_weight), one pass over which is the support.
             y: Labels or values of shape (rows,), or values of shape (rows, channels).
             batch_size: 32 by default. Each row is predicted from the others in its batch, so a
                 last batch of one row is skipped.
             validation_split: The share of the rows, from the end, to hold out of the support.
-            validation_data: (x, y) or (x, y, sample_weight), to score against the support.
-            shuffle: Whether each epoch draws new batches, and so gives a row new neighbours.
-            class_weight: A weight for each label, or 1 if none is given. It multiplies the next.
+            validation_data: As in Keras. It is scored against the support.
+            shuffle: Whether each epoch draws new batches, and so gives a row new neighbours. A
+                dataset that changes its order by itself keeps its own batches.
+            class_weight: A weight for each label, or 1 if none is given. It multiplies the
+                `sample_weight` of the training rows, and leaves held-out rows alone.
             sample_weight: Of shape (rows,). It weights a row in the loss and in the average.
             epochs, verbose, callbacks, **kwargs: As in Keras.
         """
         if not self.compiled:
             raise ValueError("call compile() before fit()")
         size = _checks.check_count("batch_size", 32 if batch_size is None else batch_size, least=2)
-        rows = self._checked_rows(x, y, sample_weight, class_weight)
+        weighted = keras_data.class_weighting({} if class_weight is None else class_weight)
+        if is_dataset := isinstance(x, tf.data.Dataset):
+            if y is not None or sample_weight is not None or validation_split:
+                raise ValueError(
+                    "a dataset takes no y, sample_weight or validation_split beside it"
+                )
+            has_steps = bool(kwargs.get("steps_per_epoch"))
+            rows, batches = keras_data.read_dataset(x, self.head.n_classes, shuffle, has_steps)
+        else:
+            rows = keras_data.rows_of_arrays(x, y, sample_weight, self.head.n_classes)
+        keras_data.check_loss(self.loss, rows)
         if validation_split and validation_data is None:
-            n_kept = int(len(rows.points) * (1 - validation_split))
-            if not 0 < n_kept < len(rows.points):
+            n_kept = int(len(rows.targets) * (1 - validation_split))
+            if not 0 < n_kept < len(rows.targets):
                 raise ValueError(f"validation_split={validation_split} leaves one side no rows")
-            validation_data, rows = rows.take(slice(n_kept, None))[:3], rows.take(slice(n_kept))
-        rows = rows.take(rows.weights > 0)  # also a copy, safe from later edits to x and y
-        batches = _batches(rows, size, shuffle)
+            validation_data = _tensors(rows[:3], slice(n_kept, None))
+            rows = keras_data.take(rows, slice(n_kept))
+        rows = rows._replace(weights=weighted(*rows[:3])[2].numpy())
+        rows = keras_data.take(rows, rows.weights > 0)  # a copy, safe from later edits to x and y
+        if (n_rows := len(rows.targets)) < 2:
+            raise ValueError(f"a row must predict another, but only {n_rows} has any weight")
+        if is_dataset:
+            batches = batches.map(weighted)
+        else:
+            single_rows = tf.data.Dataset.from_tensor_slices(keras.tree.lists_to_tuples(rows[:3]))
+            batches = keras_data.batches_of_rows(single_rows, n_rows, size, shuffle)
         batches = batches.repeat() if kwargs.get("steps_per_epoch") else batches
         kwargs = {"validation_data": validation_data, "validation_batch_size": size} | kwargs
 
         earlier, steps_before = self._support, int(self.optimizer.iterations.numpy())
         try:
             self._set_support(rows)
-            self(rows.points[:2])  # builds a new model, and Keras exports only one that was called
+            self._check_encoder(first_rows := _tensors(rows.points, slice(2)))
+            self(first_rows)  # builds a new model, and Keras exports only one that was called
             return super().fit(
                 batches, None, None, epochs, verbose, callbacks, shuffle=False, **kwargs
             )
@@ -104,12 +127,20 @@ class SKMModel(keras.Model):
                 self._set_support(earlier)
             raise
 
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        """The average for `inputs` (rows, …). Each call embeds the support; `predict` does once.
+    def transform(self, X: Any) -> Array:
+        """The embedding of X, of shape (rows, columns). X is as in `fit`, and needs no targets."""
+        if not isinstance(X, tf.data.Dataset):
+            return self._embed(keras_data.as_inputs(X)).numpy()
+        inputs = (keras.utils.unpack_x_y_sample_weight(batch)[0] for batch in X)
+        return np.concatenate([self.encoder(x, training=False) for x in inputs])
 
-        A `tf.function` around the model keeps the support that it was traced with.
-        """
-        return self._average(inputs, self._embed_support())
+    def call(self, inputs: Any) -> tf.Tensor:
+        """The average for `inputs`. Each call embeds the support; `predict` does so once."""
+        with tf.init_scope():
+            version = self._version.numpy()
+        stale = "the SKMModel in this function has a new support: trace or compile it again"
+        tf.debugging.assert_equal(self._version, version, stale)
+        return self._average(inputs, self._embed(self._fitted_support().points))
 
     def train_step(self, data: Any) -> dict[str, Any]:
         """One step on the batch `data`, which is (x, y) or (x, y, sample_weight)."""
@@ -143,16 +174,15 @@ class SKMModel(keras.Model):
         self._refresh_embedded()
         return super().make_predict_function(force)
 
-    def build(self, input_shape: Shape) -> None:
-        """Create the encoder's weights, for rows of `input_shape` (rows, …)."""
-        embeddings = self.encoder(keras.Input(input_shape[1:]))
-        if len(getattr(embeddings, "shape", ())) != 2:
-            raise ValueError(f"encoder must give one output (rows, columns), got {embeddings}")
+    def build(self, input_shape: Any) -> None:
+        """Create the encoder's weights, for inputs of `input_shape` (rows, …)."""
+        if not self.encoder.built:
+            self.encoder(keras.tree.map_shape_structure(lambda x: keras.Input(x[1:]), input_shape))
 
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
+    def compute_output_shape(self, input_shape: Any) -> Shape:
         """(rows, n_classes), or a target's shape for each of the rows of `input_shape`."""
-        n_classes = self.head.n_classes
-        return (input_shape[0], *([n_classes] if n_classes else self._target_shape))
+        n_rows, n_classes = keras.tree.flatten(input_shape)[0], self.head.n_classes
+        return (n_rows, *([n_classes] if n_classes else self._target_shape))
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, for Keras to save."""
@@ -170,40 +200,26 @@ class SKMModel(keras.Model):
 
     def save_own_variables(self, store: Any) -> None:
         """Write the support to Keras's `store`."""
-        for name in STORED if self._support else ():
-            store[name] = getattr(self._support, name)
+        if (rows := self._support) is not None:
+            store["inputs"] = keras_data.packed(rows.points)
+            store["targets"], store["weights"] = rows.targets, rows.weights
 
     def load_own_variables(self, store: Any) -> None:
         """Read the support from Keras's `store`, if the model had been fitted."""
-        if len(store.keys()):
-            points, targets, weights = (np.array(store[name]) for name in STORED)
-            self._set_support(Support(points, targets, weights, self.head.n_classes))
+        if found := {name: np.array(store[name]) for name in list(store.keys())}:
+            if "inputs" in found:  # up to format 3 there was one input, as "points"
+                found["points"] = keras_data.unpacked(found.pop("inputs"))
+            self._set_support(Support(**found, n_classes=self.head.n_classes))
 
-    def _checked_rows(self, x: Any, y: Any, sample_weight: Any, class_weight: Any) -> Support:
-        several = isinstance(x, dict) or (isinstance(x, list | tuple) and any(map(_is_array, x)))
-        if y is None or several:
-            raise ValueError(
-                "SKMModel keeps its training rows, so fit needs two arrays, x and y. "
-                "It takes no dataset, and no encoder with several inputs."
-            )
-        inputs = np.asarray(x)  # whole numbers stay so, for pixels and token ids
-        if inputs.dtype.kind not in "iu":
-            inputs = _checks.check_finite("x", inputs).astype(keras.config.floatx())
-        if inputs.ndim < 2:
-            raise ValueError(f"x must have shape (rows, …), got {inputs.shape}")
-        targets = _checks.check_targets(y, len(inputs), self.head.n_classes)
-        targets = targets.reshape(np.shape(y)) if self.head.n_classes is None else targets
-        weights = _checks.check_weights(sample_weight, len(inputs))
-        if class_weight:
-            columns = targets.reshape(len(inputs), -1)
-            labels = columns.argmax(axis=1) if columns.shape[1] > 1 else columns[:, 0]
-            factors = [class_weight.get(label, 1) for label in labels.tolist()]
-            weights = _checks.check_weights(weights * factors, len(inputs))
-        return Support(inputs, targets, weights.astype(np.float32), self.head.n_classes)
+    def _check_encoder(self, inputs: Any) -> None:
+        shapes = tf.nest.map_structure(lambda x: x.shape, self.encoder(inputs, training=False))
+        if not isinstance(shapes, tf.TensorShape) or shapes.rank != 2:
+            raise ValueError(f"encoder must give one output (rows, columns), got {shapes}")
 
     def _set_support(self, rows: Support | None) -> None:
         self._target_shape = () if rows is None else rows.targets.shape[1:]
         self._support, self._embedded = rows, None
+        self._version.assign_add(1)
         self.test_function = self.predict_function = None  # their traces hold the old support
 
     def _fitted_support(self) -> Support:
@@ -211,18 +227,17 @@ class SKMModel(keras.Model):
             raise ValueError("this SKMModel has no support to average over: call fit first")
         return self._support
 
-    def _embed_support(self) -> tf.Tensor:
-        inputs: Array = self._fitted_support().points
-        starts = range(0, len(inputs), ROWS_PER_CALL)
-        parts = [self.encoder(inputs[i : i + ROWS_PER_CALL], training=False) for i in starts]
-        return tf.concat(parts, axis=0)
+    def _embed(self, inputs: Any) -> tf.Tensor:
+        starts = range(0, len(tf.nest.flatten(inputs)[0]), ROWS_PER_CALL)
+        parts = (_tensors(inputs, slice(start, start + ROWS_PER_CALL)) for start in starts)
+        return tf.concat([self.encoder(part, training=False) for part in parts], axis=0)
 
     def _refresh_embedded(self) -> None:
         """Every time, since training, a callback or the user may have changed the weights."""
+        embedded = self._embed(self._fitted_support().points)
         if self._embedded is None:
-            self._embedded = tf.Variable(self._embed_support(), trainable=False)
-        else:
-            self._embedded.assign(self._embed_support())
+            self._embedded = tf.Variable(embedded, trainable=False)
+        self._embedded.assign(embedded)
 
     def _average(self, x: tf.Tensor, embedded: tf.Tensor) -> tf.Tensor:
         _, targets, weights, _ = self._fitted_support()
@@ -239,18 +254,9 @@ class SKMModel(keras.Model):
 
     def _report(self, loss: tf.Tensor, x: tf.Tensor, *batch: Any) -> dict[str, Any]:
         tracker = next(metric for metric in self.metrics if metric.name == "loss")
-        tracker.update_state(loss, sample_weight=tf.shape(x)[0])
+        tracker.update_state(loss, sample_weight=tf.shape(batch[0])[0])
         return self.compute_metrics(x, *batch)
 
 
-def _batches(rows: Support, size: int, shuffle: bool) -> tf.data.Dataset:
-    """Given the arrays themselves, Keras would repeat the same batches in every epoch."""
-    if (n_rows := len(rows.points)) < 2:
-        raise ValueError(f"a row must predict another, but only {n_rows} has any weight")
-    dataset = tf.data.Dataset.from_tensor_slices(rows[:3])
-    dataset = dataset.shuffle(n_rows) if shuffle else dataset
-    return dataset.batch(size, drop_remainder=n_rows % size == 1)
-
-
-def _is_array(value: Any) -> bool:
-    return bool(getattr(value, "shape", ()))
+def _tensors(inputs: Any, rows: slice) -> Any:
+    return tf.nest.map_structure(lambda part: tf.constant(part[rows]), inputs)

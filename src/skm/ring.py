@@ -22,8 +22,8 @@ def make_ring(
         n_samples: The number of rows.
         n_features: The number of columns. All but the first two are noise.
         inner, outer: The radii of the ring.
-        rotate: Turn the points by a random rotation, so that no column is irrelevant by itself.
-            Each call draws its own: make training and test rows in one call, and split them.
+        rotate: Turn the points, so that no column is irrelevant by itself. The rotation depends
+            on n_features alone, so training and test rows may come from separate calls.
         random_state: A seed, a list of seeds, or a NumPy generator.
 
     Returns:
@@ -40,5 +40,5 @@ def make_ring(
     if rotate:
         from scipy.stats import special_ortho_group  # slow to import, and seldom needed
 
-        X = X @ special_ortho_group.rvs(n_features, random_state=rng)
+        X = X @ special_ortho_group.rvs(n_features, random_state=np.random.default_rng(0))
     return X, y

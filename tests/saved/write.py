@@ -32,7 +32,10 @@ def inputs(kind):
 
 def answers(model, kind):
     rows = inputs(kind)[:6]
-    return {name: getattr(model, name)(rows) for name in METHODS if hasattr(model, name)}
+    found = {name: getattr(model, name)(rows) for name in METHODS if hasattr(model, name)}
+    if hasattr(model, "predict_quantiles"):
+        found["predict_quantiles"] = model.predict_quantiles(rows, [0.1, 0.5, 0.9])
+    return found
 
 
 def keras_encoder():

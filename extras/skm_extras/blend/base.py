@@ -31,9 +31,11 @@ from skm_extras.blend.columns import (
     Source,
     Table,
     as_table,
+    read_numbers,
     untouched,
 )
 from skm_extras.blend.encoders import ConvEncoder, TableEncoder
+from skm_extras.blend.intervals import Intervals
 from skm_extras.blend.keras_encoder import KerasEncoder
 from skm_extras.blend.members import Member
 from skm_extras.blend.recipes import Recipe, recipes_for
@@ -60,6 +62,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     support_size: int | None = None
     verbose: bool = False
     random_state: Seed = None
+    _has_intervals = False
 
     @all_or_nothing
     def fit(
@@ -98,13 +101,18 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         support = self._choose_support(labelled, positions, rng)
         recipes = self._recipes(rows, changes)
         is_blend = table.ndim == 2 and "keras" not in recipes
-        folds = inner_folds(rows, distinct.groups, rng) if is_blend else []
+        folds = inner_folds(rows, distinct.groups, rng) if is_blend or self._has_intervals else []
         with tqdm(desc="Training", unit="step", disable=not self.verbose) as bar:
-            data = rows, distinct.groups
-            training = Training(*data, sampling, self._member_predictions, rng, bar.update)
-            bar.total = training.n_steps(recipes, folds)
-            trained = training.blend(recipes, folds) if folds else training.single(recipes)
-        self.members_: list[Member] = [member.supported_by(support) for member in trained]
+            training = Training(rows, distinct.groups, sampling, self._member_predictions, rng, bar)
+            trained, trials = (training.blend if is_blend else training.single)(recipes, folds)
+        self.members_: list[Member] = members.supported(trained, support)
+        self.intervals_: Intervals | None = None
+        if self._has_intervals:
+            of_support = distinct.groups[distinct.origins[positions.searchsorted(self.support_)]]
+            data = rows._replace(targets=targets[distinct.firsts]), support
+            self.intervals_ = Intervals.learn(
+                self.members_, trials, *data, (distinct.groups, of_support), self._numbers(table)
+            )
         return self
 
     def with_support(
@@ -119,7 +127,10 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         positions, targets, weights, n_classes = model._weighted_rows(y, sample_weight, len(inputs))
         rows = Support(inputs[positions], targets, weights, n_classes)
         support = model._choose_support(rows, positions, self._rng())
-        model.members_ = [member.supported_by(support) for member in self.members_]
+        model.members_ = members.supported(self.members_, support)
+        if self.intervals_ is not None:
+            numbers = self._numbers(as_table(X))[positions]
+            model.intervals_ = self.intervals_.for_support(model.members_, support, numbers)
         return model
 
     def transform(self, X: ArrayLike) -> Array:
@@ -237,6 +248,12 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             part = table[start : start + step]
             yield untouched(part, start) if self.preprocessor_ is None else self.preprocessor_(part)
 
+    def _numbers(self, table: Table) -> Array:
+        """Those that the encoders read, before any scaling."""
+        if self.preprocessor_ is None:
+            return untouched(table)
+        return read_numbers(table, self.preprocessor_.sources)
+
     def _changes(self) -> dict[str, Any]:
         changes: dict[str, Any] = {}
         if callable(self.kernel):
@@ -291,6 +308,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         if "members_" in state:
             state["preprocessor_"] = self.preprocessor_ and _describe_columns(self.preprocessor_)
             state["members_"] = [_describe_member(member) for member in self.members_]
+            state["intervals_"] = self.intervals_ and self.intervals_._asdict()
         return state
 
     def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
@@ -299,6 +317,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             columns = state["preprocessor_"]
             state["preprocessor_"] = columns and _rebuild_columns(**columns)
             state["members_"] = [_rebuild_member(**fields) for fields in state["members_"]]
+            state["intervals_"] = state["intervals_"] and Intervals(**state["intervals_"])
         return state
 
 
@@ -324,12 +343,12 @@ def _rebuild_member(encoder: Any, weights: Any, support: Any, kernel: Any, **res
     )
 
 
-def _describe(encoder: Any, row_shape: tuple[Any, ...] | None = None) -> Any:
+def _describe(encoder: Any) -> Any:
     if isinstance(encoder, keras.Model):
-        return {"kind": "model", "file": keras_encoder.to_bytes(encoder, row_shape)}
+        return {"kind": "model", "file": keras_encoder.to_bytes(encoder)}
     if isinstance(encoder, KerasEncoder):
-        shape = encoder.input_shape[1:]
-        return {"kind": "keras", "model": _describe(encoder.template, shape), "row_shape": shape}
+        model = {"kind": "model", "file": keras_encoder.to_bytes(encoder.model, encoder)}
+        return {"kind": "keras", "model": model, "row_shape": encoder.row_shape}
     kinds = [kind for kind, made_by in ENCODERS.items() if type(encoder) is made_by]
     return {"kind": kinds[0], "config": asdict(encoder)} if kinds else encoder
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import check_array
 
@@ -76,7 +77,11 @@ def _plain(column: nw.Series[Any]) -> pd.Series:
     if isinstance(column.dtype, nw.Datetime) and (zone := column.dtype.time_zone):
         in_utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return _plain(in_utc).dt.tz_localize("UTC").dt.tz_convert(zone)
-    is_category = column.dtype in (nw.Categorical, nw.Enum)
+    if isinstance(column.dtype, nw.Enum):
+        return pd.Series(pd.Categorical(column.to_numpy(), column.dtype.categories, ordered=True))
+    is_category = column.dtype == nw.Categorical
+    if is_category and not column.implementation.is_polars():  # Arrow's may have an order
+        return column.to_arrow().to_pandas()
     return pd.Series(column.to_numpy(), dtype="category" if is_category else None, copy=False)
 
 
@@ -296,7 +301,10 @@ class Categories:
         cls, X: pd.DataFrame, position: int, rows: Support, groups: Array, rng: np.random.Generator
     ) -> tuple[Self, Array]:
         """Also the rows' own numbers, whose effects come from other groups' targets alone."""
-        labels = [_stripped(label) for label in _labels(X.iloc[:, position])]
+        column = X.iloc[:, position]
+        if getattr(column.dtype, "ordered", False) and column.nunique() > 1:
+            return cls._in_order(column, position)
+        labels = [_stripped(label) for label in _labels(column)]
         counts = Counter(labels).most_common()
         is_few = len(counts) <= FEW_VALUES
         known = [label for label, count in counts if is_few or count > 1]
@@ -308,6 +316,15 @@ class Categories:
         n_indicators = len(known) if is_few else n_common
         learned = cls(position, known, n_indicators, effects, float(np.mean(codes == UNKNOWN)))
         return learned, np.hstack([codes[:, None] == np.arange(n_indicators), own])
+
+    @classmethod
+    def _in_order(cls, column: pd.Series, position: int) -> tuple[Self, Array]:
+        """A value's effect is its place in the order, scaled as a number would be."""
+        known, codes = _labels(column.cat.categories.to_series()), column.cat.codes.to_numpy()
+        places = np.append(np.arange(len(known)), np.nan)[:, None]
+        effects = Scaling.learn(places[codes])(places)
+        effects[:, 0] /= INDICATOR_SCALE * effects[codes, 0].std()
+        return cls(position, known, 0, effects, float(np.mean(codes == UNKNOWN))), effects[codes]
 
     def __call__(self, X: pd.DataFrame) -> Array:
         codes = _codes(_labels(X.iloc[:, self.position]), self.known)
@@ -347,7 +364,8 @@ def _effects(
     encoder = TargetEncoder(target_type="continuous", cv=folds).set_output(transform="default")
     values, effects, own = np.append(np.arange(n_known), UNKNOWN)[:, None], [], []
     for channel in channels.T:
-        own.append(encoder.fit_transform(codes[:, None], channel))
+        with config_context(enable_metadata_routing=False):  # or it looks for groups of its own
+            own.append(encoder.fit_transform(codes[:, None], channel))
         effects.append(encoder.transform(values))
     return np.hstack(effects), np.hstack(own)
 

@@ -54,6 +54,18 @@ class Member(NamedTuple):
         return _row_weights(self.embed(inputs), self.support, kernel, self.gamma)
 
 
+class Trial(NamedTuple):
+    """A blend whose encoders trained on one inner fold, and the positions of rows to try it on."""
+
+    members: list[Member]
+    unseen: Array
+    seen: Array
+
+
+def supported(members: Sequence[Member], rows: Support) -> list[Member]:
+    return [member.supported_by(rows) for member in members]
+
+
 def embedding(members: Sequence[Member], inputs: Array) -> Array:
     return np.hstack([np.sqrt(m.share * m.gamma) * m.embed(inputs) for m in members])
 

@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 from skm._checks import Array, check_choice, check_finite, check_weights
 from skm.engine.averages import stratified_sample
 from skm_extras.blend.base import BaseSKM
-from skm_extras.blend.quantiles import weighted_quantiles
+from skm_extras.blend.columns import as_table
+from skm_extras.blend.intervals import target_quantiles
 
 SAMPLINGS = ("auto", "random", "stratified")
 MOST_CLASSES_MISSED = 0.05  # expected in a random support; beyond it, "auto" stratifies
@@ -128,6 +129,7 @@ class SKMRegressor(RegressorMixin, BaseSKM):
     """
 
     __module__ = "skm"
+    _has_intervals = True
 
     def predict(self, X: ArrayLike) -> Array:
         """The average for each row of X, of shape (rows,) or (rows, targets), as y was."""
@@ -137,7 +139,10 @@ class SKMRegressor(RegressorMixin, BaseSKM):
         return averages.reshape(-1, *self.target_shape_)
 
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> Array:
-        """Quantiles of the training rows' targets, under the weights that `explain` lists.
+        """Quantiles of each row's target, calibrated on rows that were held out in training.
+
+        They are infinite for a row far outside the training range, and at a level that is too
+        close to 0 or 1 for the number of training rows.
 
         Args:
             X: The queries, with the columns given to `fit`.
@@ -150,7 +155,13 @@ class SKMRegressor(RegressorMixin, BaseSKM):
         levels = np.atleast_1d(check_finite("quantiles", quantiles))
         if levels.ndim > 1 or not len(levels) or levels.min() < 0 or levels.max() > 1:
             raise ValueError(f"quantiles must be a list of levels from 0 to 1, got {levels}")
-        found = weighted_quantiles(self.members_[0].support.targets, self._row_weights(X), levels)
+        if (intervals := self.intervals_) is None:
+            found = target_quantiles(self.members_[0].support.targets, self._row_weights(X), levels)
+        else:
+            parts = [intervals.quantiles(self.members_, x, levels) for x in self._chunks(X)]
+            found, is_far = np.concatenate(parts), intervals.is_far(self._numbers(as_table(X)))
+            found[np.ix_(is_far, levels < 0.5)] = -np.inf
+            found[np.ix_(is_far, levels > 0.5)] = np.inf
         return found.reshape(-1, len(levels), *self.target_shape_)
 
     def _targets(self, y: Any) -> tuple[Array, int | None]:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:  # or pages that use this file would load TensorFlow
     from skm.head import Support
     from skm_extras.blend.columns import Table
 
+Folds = list[tuple[Array, Array]]
+
 FEWEST_DISTINCT_ROWS = 30
 MOST_ROWS_PER_COMBINATION = 4
 N_FOLDS = 3
@@ -96,9 +98,7 @@ def _standardised(targets: Array) -> Array:
     return (targets - targets.mean(axis=0)) / np.where(deviation > 0, deviation, 1)
 
 
-def inner_folds(
-    rows: Support, groups: Array, rng: np.random.Generator
-) -> list[tuple[Array, Array]]:
+def inner_folds(rows: Support, groups: Array, rng: np.random.Generator) -> Folds:
     """Rows to train on and rows to score on. A group stays on one side."""
     strata = rows.targets if rows.n_classes else np.zeros(len(groups))
     _, first_rows, group_of = np.unique(groups, return_index=True, return_inverse=True)

@@ -7,18 +7,20 @@ training rows would favour the encoder that overfits most.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from scipy.optimize import nnls
+from tqdm import tqdm
 
 from skm._checks import Array
-from skm.engine.trainer import Weights, train
+from skm.engine.trainer import train
 from skm.head import Support, kernel_function
 from skm_extras.blend.encoders import TableEncoder
-from skm_extras.blend.members import Member
+from skm_extras.blend.keras_encoder import KerasEncoder
+from skm_extras.blend.members import Member, Trial
 from skm_extras.blend.recipes import Recipe
-from skm_extras.blend.rows import random_batches, share_without_partner, stratified_batches
+from skm_extras.blend.rows import Folds, random_batches, share_without_partner, stratified_batches
 
 LAPLACE_GAMMA = 3.0  # in training; at 1, its long tail would need far larger weights
 BETA_2 = 0.99  # runs are short, so Adam must forget sooner than usual
@@ -41,46 +43,52 @@ class Training:
     sampling: str
     predict: Callable[..., Array]  # the estimator's `_member_predictions`
     rng: np.random.Generator
-    on_steps: Callable[[int], object]
+    bar: tqdm
 
-    def single(self, recipes: dict[str, Recipe]) -> list[Member]:
-        """An encoder that is too slow to train several times, on all the rows."""
+    def single(self, recipes: dict[str, Recipe], folds: Folds) -> tuple[list[Member], list[Trial]]:
+        """An encoder that is too slow to blend, on all the rows. With folds, it has one trial."""
         ((name, recipe),) = recipes.items()
-        start = recipe.encoder.initial_weights(self.rows.points, self.rng)
-        return [self._trained(name, recipe, np.arange(len(self.groups)), start)]
 
-    def blend(self, recipes: dict[str, Recipe], folds: list[tuple[Array, Array]]) -> list[Member]:
+        def trained(rows: Array) -> list[Member]:
+            if isinstance(recipe.encoder, KerasEncoder):
+                return [self._trained(name, recipe, rows, None)]
+            start = recipe.encoder.initial_weights(self.rows.points, self.rng)
+            return [self._trained(name, recipe, rows, start)]
+
+        self.bar.total = recipe.steps * (2 if folds else 1)
+        members = trained(np.arange(len(self.groups)))
+        if not folds:
+            return members, []
+        (rows, unseen), (_, seen), *_ = folds
+        return members, [Trial(trained(rows), unseen, seen)]
+
+    def blend(self, recipes: dict[str, Recipe], folds: Folds) -> tuple[list[Member], list[Trial]]:
         """Trials on the folds choose each recipe's γ and share. Then they go on with all rows."""
-        trials = self._trials(recipes, folds)
-        gammas, errors = zip(*(self._best_gamma(trials[n], folds) for n in recipes), strict=True)
+        # A prediction costs members × rows, so a large table keeps one member of each recipe.
+        n_kept = len(folds) if len(self.groups) <= MOST_ROWS_TO_KEEP_ALL else 1
+        self.bar.total = sum(
+            len(folds) * recipe.trial().steps + n_kept * recipe.finish().steps
+            for recipe in recipes.values()
+        )
+        tried = self._trials(recipes, folds)
+        gammas, errors = zip(*(self._best_gamma(tried[n], folds) for n in recipes), strict=True)
         shares = best_shares(np.stack(errors), sum(len(rows) for _, rows in folds))
 
         members, every_row = [], np.arange(len(self.groups))
+        trials = [Trial([], rows, folds[k - 1][1]) for k, (_, rows) in enumerate(folds)]
         for name, gamma, share in zip(recipes, gammas, shares.tolist(), strict=True):
-            finish, kept = recipes[name].finish(), trials[name][: self._n_kept(folds)]
+            finish = recipes[name].finish()
             if share == 0:
-                self.on_steps(len(kept) * finish.steps)
+                self.bar.update(n_kept * finish.steps)
                 continue
-            for trial in kept:
-                member = self._trained(name, finish, every_row, trial.weights)
-                members.append(member._replace(gamma=gamma, share=share / len(kept)))
-        return members
+            for trial, member in zip(trials, tried[name], strict=True):
+                trial.members.append(member._replace(gamma=gamma, share=share))
+            for member in tried[name][:n_kept]:
+                finished = self._trained(name, finish, every_row, member.weights)
+                members.append(finished._replace(gamma=gamma, share=share / n_kept))
+        return members, trials
 
-    def n_steps(self, recipes: dict[str, Recipe], folds: list[tuple[Array, Array]]) -> int:
-        if not folds:
-            return sum(recipe.steps for recipe in recipes.values())
-        return sum(
-            len(folds) * recipe.trial().steps + self._n_kept(folds) * recipe.finish().steps
-            for recipe in recipes.values()
-        )
-
-    def _n_kept(self, folds: list[tuple[Array, Array]]) -> int:
-        """A prediction costs members × rows, so a large table keeps one member of each recipe."""
-        return len(folds) if len(self.groups) <= MOST_ROWS_TO_KEEP_ALL else 1
-
-    def _trials(
-        self, recipes: dict[str, Recipe], folds: list[tuple[Array, Array]]
-    ) -> dict[str, list[Member]]:
+    def _trials(self, recipes: dict[str, Recipe], folds: Folds) -> dict[str, list[Member]]:
         trials: dict[str, list[Member]] = {name: [] for name in recipes}
         for rows, _ in folds:
             scores = relevance(self.rows.take(rows))
@@ -91,9 +99,7 @@ class Training:
                 trials[name].append(self._trained(name, recipe.trial(), rows, start))
         return trials
 
-    def _best_gamma(
-        self, trials: list[Member], folds: list[tuple[Array, Array]]
-    ) -> tuple[float, Array]:
+    def _best_gamma(self, trials: list[Member], folds: Folds) -> tuple[float, Array]:
         """Also the errors that it makes on the rows held out."""
         gammas, parts = trials[0].gamma * np.array(GAMMA_FACTORS), []
         for trial, (_, rows) in zip(trials, folds, strict=True):
@@ -104,7 +110,7 @@ class Training:
         best = np.einsum("ij,ij->i", errors, errors).argmin()
         return float(gammas[best]), errors[best].copy()
 
-    def _trained(self, name: str, recipe: Recipe, rows: Array, start: Weights) -> Member:
+    def _trained(self, name: str, recipe: Recipe, rows: Array, start: Any) -> Member:
         """Its support is empty until `supported_by` gives it one."""
         inputs, targets, weights, _ = self.rows.take(rows)
         batches, corrections = self._batches(targets, recipe)
@@ -122,10 +128,15 @@ class Training:
             "penalty": recipe.penalty / len(rows),
             "beta_2": BETA_2,
         }
-        run = partial(train, schedule=recipe.schedule(), xla=False, on_steps=self.on_steps)
         loss = recipe.class_loss if self.rows.n_classes else recipe.regression_loss
-        (trained,) = run(recipe.encoder, loss, start, data, batches[None], settings)
-        return Member(name, recipe.encoder, trained, recipe.kernel, self.rows.take(slice(0)), gamma)
+        encoder, on_steps = recipe.encoder, self.bar.update
+        if isinstance(encoder, KerasEncoder):
+            trained = encoder.trained(loss, data, batches, settings, on_steps)
+            encoder = encoder.detached()
+        else:
+            run = partial(train, schedule=recipe.schedule(), xla=False, on_steps=on_steps)
+            (trained,) = run(encoder, loss, start, data, batches[None], settings)
+        return Member(name, encoder, trained, recipe.kernel, self.rows.take(slice(0)), gamma)
 
     def _batches(self, targets: Array, recipe: Recipe) -> tuple[Array, Array]:
         if self.sampling == "stratified" or (

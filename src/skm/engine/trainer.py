@@ -93,17 +93,21 @@ def train(
         if not xla:
             run = run.get_concrete_function(*tf.nest.map_structure(_any_size, arguments))
         progress, snapshots = run(*arguments)
-        if not np.isfinite(progress.weights.trainable).all():
-            raise FloatingPointError(
-                f"training diverged within {stop} steps: the weights are no longer finite. "
-                f"Lower learning_rate={settings['learning_rate']}, or scale the inputs."
-            )
+        check_not_diverged(progress.weights, stop, settings)
         trainable, state = tf.nest.map_structure(np.asarray, snapshots)
         for slot in range(stop // stage_length - len(kept)):
             kept.append(Weights(trainable[slot].copy(), [part[slot].copy() for part in state]))
         on_steps(stop - start)
         start = stop
     return kept
+
+
+def check_not_diverged(weights: Weights, n_steps: int, settings: Settings) -> None:
+    if not np.isfinite(weights.trainable).all():
+        raise FloatingPointError(
+            f"training diverged within {n_steps} steps: the weights are no longer finite. "
+            f"Lower learning_rate={settings['learning_rate']}, or scale the inputs."
+        )
 
 
 def shuffled_batches(n_rows: int, batch_size: int, epochs: int, rng: np.random.Generator) -> Array:
@@ -138,13 +142,14 @@ def _any_size(value: Any) -> Any:
 
 @lru_cache(MOST_COMPILED)
 def _compiled(network: Trainable, loss: Loss, n_slots: int, xla: bool) -> Any:
-    return tf.function(partial(_run, network, loss, n_slots), jit_compile=xla, autograph=False)
+    return tf.function(partial(_run, network, loss, n_slots, xla), jit_compile=xla, autograph=False)
 
 
 def _run(
     network: Trainable,
     loss: Loss,
     n_slots: int,
+    xla: bool,
     progress: Progress,
     data: tuple[tf.Tensor, Any, tf.Tensor],
     batches: tf.Tensor,
@@ -156,6 +161,8 @@ def _run(
 
     def step(index: tf.Tensor, progress: Progress) -> tuple[Any, Progress]:
         rows, rate = tf.gather(batches, index), tf.gather(rates, index)
+        if not xla:  # or padding would count in a batch's statistics
+            rows = tf.boolean_mask(rows, rows != NO_ROW)
         batch = tf.nest.map_structure(lambda array: tf.gather(array, tf.maximum(rows, 0)), data)
         inputs, targets, row_weights = batch
         row_weights = tf.where(rows == NO_ROW, 0.0, row_weights)

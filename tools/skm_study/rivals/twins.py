@@ -76,6 +76,8 @@ class SoftmaxTwin(SKMClassifier, _Twin):
 class LinearTwin(SKMRegressor, _Twin):
     """`SKMRegressor`, with a linear layer in place of the kernel average."""
 
+    _has_intervals = False
+
     def predict(self, X: ArrayLike) -> Array:
         """Unlike an average, it may leave the range of the training targets."""
         return self._average(X).reshape(-1, *self.target_shape_)

@@ -1,0 +1,105 @@
+"""The regressor's intervals hold what they say, or are infinite."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skm import SKMRegressor
+from skm._backend import keras
+from skm_extras.blend.intervals import Intervals
+
+RNG = np.random.default_rng(0)
+X, NOISE = RNG.normal(size=(3000, 3)), RNG.normal(size=3000)
+LINE = RNG.uniform(size=(3000, 1))
+PROBLEMS = {
+    "rough": (LINE, np.interp(LINE[:, 0], np.linspace(0, 1, 300), NOISE[:300].cumsum())),
+    "smooth": (X, np.sin(X[:, 0]) + X[:, 1]),
+    "skewed": (X, np.exp(X[:, 0] + NOISE)),
+    "whole numbers": (X, np.round(X[:, 0] + NOISE / 2)),
+}
+
+
+def quick(**settings):
+    return SKMRegressor(**{"encoder": ["scales", "mlp"], "steps": 60, "random_state": 0} | settings)
+
+
+def held(model, rows, y, share=0.9):
+    low, high = model.predict_quantiles(rows, [0.5 - share / 2, 0.5 + share / 2]).T
+    assert (low < high).all()
+    return np.mean((low <= y) & (y <= high))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return quick().fit(X[:600], X[:600, 0] + np.where(X[:600, 0] > 0, 1, 0.2) * NOISE[:600])
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_an_interval_holds_its_share(name):
+    """The bounds are three standard errors of a share among 300 rows."""
+    rows, y = PROBLEMS[name]
+    model = quick().fit(rows[:300], y[:300])
+    assert held(model, rows[300:], y[300:], 0.5) == pytest.approx(0.5, abs=0.087)
+    assert held(model, rows[300:], y[300:], 0.9) == pytest.approx(0.9, abs=0.052)
+
+
+def test_it_does_so_for_new_groups_a_sampled_support_and_a_sparser_one():
+    patients = np.arange(200).repeat(4)
+    visits, y = X[patients] + 0.01 * X[2200:], X[:, 0] + NOISE
+    assert held(quick().fit(visits, y[patients], groups=patients), X[200:], y[200:]) > 0.85
+    rows, y = PROBLEMS["rough"]
+    assert held(quick(support_size=60).fit(rows[:600], y[:600]), rows[600:], y[600:]) > 0.85
+    sparser = quick().fit(rows[:600], y[:600]).with_support(rows[:100], 1e3 * y[:100])
+    assert held(sparser, rows[600:], 1e3 * y[600:]) > 0.85
+
+
+def test_it_does_so_for_an_encoder_that_learns_its_rows_by_heart():
+    keras.utils.set_random_seed(0)
+    rows = np.random.default_rng(1).normal(size=(3000, 30))
+    encoder = keras.Sequential([keras.layers.Dense(64, "relu"), keras.layers.Dense(2)])
+    model = quick(encoder=encoder, steps=150, learning_rate=0.02).fit(rows[:300], NOISE[:300])
+    assert model.score(rows[:300], NOISE[:300]) > 0.9
+    assert held(model, rows[300:], NOISE[300:]) > 0.8
+
+
+def test_an_interval_widens_with_the_noise_and_survives_saving(model):
+    low, high = pickle.loads(pickle.dumps(model)).predict_quantiles(X, [0.05, 0.95]).T
+    np.testing.assert_array_equal(model.predict_quantiles(X, 0.05)[:, 0], low)
+    assert (high - low)[X[:, 0] > 0].mean() > 1.5 * (high - low)[X[:, 0] < 0].mean()
+
+
+@pytest.mark.parametrize("row", [[50, 0, 0], [-8, 0, 0], [0, 0, 1e300], [np.nan, 0, 0]])
+def test_a_far_row_has_no_finite_interval(model, row):
+    far, near = model.predict_quantiles([row, [3.5, 0, 0]], [0.05, 0.5, 0.95])
+    assert (far[0], far[2]) == (-np.inf, np.inf)
+    assert np.isfinite([far[1], *near]).all()
+
+
+def test_far_is_judged_by_the_rows_that_a_model_predicts_from(model):
+    frame = pd.DataFrame(10 * X[:200]).mask(X[:200] > 1.5)
+    other = model.with_support(frame, NOISE[:200])
+    assert np.isfinite(other.predict_quantiles([[-20, np.nan, 0]], [0.05, 0.95])).all()
+
+
+def test_levels_can_be_worked_out_by_hand():
+    scores, levels = np.array([3.0, 1, 4, 2]), np.array([0, 0.19, 0.2, 0.5, 0.8, 0.81, 1])
+    equal = Intervals(scores, np.ones(4), *[None] * 3)._scores_at(levels, scores)
+    assert equal.tolist() == [-np.inf, -np.inf, 1, 2.5, 4, np.inf, np.inf]
+    heavy = Intervals(scores, np.array([0.5, 2.5, 0.5, 0.5]), *[None] * 3)
+    assert heavy._scores_at(np.array([0.35, 0.65]), scores).tolist() == [1, 2]
+
+
+def test_each_target_has_its_own_whatever_its_units():
+    y = X[:100, 0] + NOISE[:100]
+    model = quick(steps=5).fit(X[:100], np.column_stack([y, 1e200 * y, y + 1e9, 0 * y + 7]))
+    plain, huge, shifted, constant = model.predict_quantiles(X[100:110], [0.1, 0.9]).T
+    np.testing.assert_allclose([huge / 1e200, shifted - 1e9], [plain, plain], atol=1e-4)
+    assert (constant == 7).all()
+
+
+@pytest.mark.parametrize("levels", [[5, 95], [-0.1], [], [[0.5]], [np.nan]])
+def test_levels_that_are_no_quantiles_are_refused(model, levels):
+    with pytest.raises(ValueError, match="quantiles must be"):
+        model.predict_quantiles(X, levels)
