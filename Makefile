@@ -14,7 +14,7 @@ OPTIONS = $(CHANGES) $(call option,DATA_DIR,data-dir)
 # Take these as typed, or make would expand the $ of "Price ($)". GROUP counts only if it was
 # typed, since some shells set a variable of that name.
 $(foreach name,RUN CSV TARGET DROP GROUP SET,$(if $(filter command line,$(origin $(name))),$(eval override $(name) := $$(value $(name)))))
-BENCH ?= fit_speed kernel_speed second_copies estimator_speed reader_speed svm_solvers study_cost recipe development_tables
+BENCH ?= fit_speed kernel_speed second_copies estimator_speed reader_speed svm_solvers study_cost recipe development_tables interval_coverage
 
 .PHONY: help setup reproduce reproduce-large figures quick section analyze predict sections verify other-seeds site docs lab test bench lock
 

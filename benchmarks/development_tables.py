@@ -16,10 +16,7 @@ def compete(seed: int) -> pd.DataFrame:
         entry = contest.Entry(train, seed)
         for name in (BLEND, *standings.RIVALS):
             model = contest.MODELS[name](entry)
-            row = {"table": table, "model": name} | contest.score(model, test, whole)
-            if name == BLEND and not whole.has_classes:
-                row |= contest.coverage(model, train, test)
-            scores.append(row)
+            scores.append({"table": table, "model": name} | contest.score(model, test, whole))
     return pd.DataFrame(scores)
 
 
@@ -39,20 +36,6 @@ def standing(scores: pd.DataFrame) -> list[dict[str, str]]:
     return rows
 
 
-def coverage(scores: pd.DataFrame) -> list[dict[str, str]]:
-    by_table = scores.filter(regex="table|held_").dropna().groupby("table").mean()
-    return [
-        {
-            "Interval": f"{name.removeprefix('held_')}%",
-            f"Holds, on average over {len(held)} tables": f"{held.mean():.1%}",
-            "Least": f"{held.min():.1%}",
-            "Most": f"{held.max():.1%}",
-        }
-        for name, held in by_table.items()
-    ]
-
-
 if __name__ == "__main__":
     scores = pd.concat(workers.repeat([compete], SEEDS, "tables")[0])
     store("development_tables", standing(scores))
-    store("development_coverage", coverage(scores))

@@ -234,6 +234,19 @@ def test_a_function_that_is_no_kernel_is_refused(function, message):
         pickle.dumps(skm.SKMClassifier(kernel=function))
 
 
+def test_a_fitted_model_keeps_its_kernel_when_the_functions_variables_change():
+    def scaled(squared, xp):
+        return scale * squared
+
+    scale, (X, y) = 2.0, skm.make_ring(30, 2, random_state=0)
+    post = skm.post_skm(0, kernel=scaled).set_params(epochs=1).fit(X, y)
+    head = skm.SKMHead(kernel=scaled)
+    expected = post.predict_proba(X), head([X, y]).numpy()
+    scale = 50.0
+    restored = pickle.loads(pickle.dumps(post))
+    np.testing.assert_equal((restored.predict_proba(X), head([X, y]).numpy()), expected)
+
+
 def test_a_kernel_function_is_traced_once_for_all_fits():
     def fit():
         model = skm.post_skm(0, kernel=lambda squared, xp: xp.log1p(squared / 3))

@@ -94,8 +94,11 @@ def _from_format_2(state: State) -> State:
 
 
 def _from_format_3(state: State) -> State:
-    """The rows that calibration needs are gone, so a regressor keeps the quantiles that it had."""
-    return state | {"intervals_": None} if "members_" in state else state
+    if "members_" in state:  # the rows to calibrate on are gone, so a regressor keeps its quantiles
+        return state | {"intervals_": None}
+    if "weights_" in state and "kernel" in state:
+        return state | {"kernel_": state["kernel"]}
+    return state
 
 
 def _renamed(fields: State, **new_names: str) -> State:

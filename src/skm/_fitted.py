@@ -19,6 +19,7 @@ Fit = TypeVar("Fit", bound=Callable[..., Any])
 # Raise this when a model stores something else, or when an encoder computes something else from
 # what is stored. docs/contributing.md has the steps.
 FORMAT = 4
+KERNELS = {"kernel", "kernel_"}  # the attributes that may hold a function
 
 
 def all_or_nothing(fit: Fit) -> Fit:
@@ -58,8 +59,8 @@ class Versioned:
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._to_plain() | {"format": FORMAT}
-        if "kernel" in state:
-            state["kernel"] = _formula.to_plain(state["kernel"])
+        for name in KERNELS & state.keys():
+            state[name] = _formula.to_plain(state[name])
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -71,8 +72,8 @@ class Versioned:
             )
         if saved < FORMAT:
             state = skm.migrated(state, saved)
-        if "kernel" in state:
-            state["kernel"] = _formula.from_plain(state["kernel"])
+        for name in KERNELS & state.keys():
+            state[name] = _formula.from_plain(state[name])
         self.__dict__.update(self._from_plain(state))
 
     def __copy__(self) -> Self:

@@ -150,8 +150,7 @@ class SKMHead(keras.layers.Layer):
         self.epsilon = _checks.check_positive("epsilon", epsilon, or_zero=True)
         self.prior = None if prior is None else _checks.check_finite("prior", prior).tolist()
         self.n_classes = None if n_classes is None else _checks.check_count("n_classes", n_classes)
-        kernel_function(kernel)
-        self.kernel = kernel
+        self.kernel = frozen_kernel(kernel)
 
     def call(self, inputs: Sequence[tf.Tensor], sample_weight: tf.Tensor = None) -> tf.Tensor:
         """The average at each query. All pairs of a query and a row are in memory at once.
@@ -264,6 +263,12 @@ def kernel_function(kernel: str | Kernel) -> Kernel:
     if callable(kernel):
         return _formula.formula_of(kernel)
     return KERNELS[_checks.check_choice("kernel", kernel, KERNELS)]
+
+
+def frozen_kernel(kernel: str | Kernel) -> str | Kernel:
+    """A name, or a function's formula, which later changes to its variables cannot reach."""
+    function = kernel_function(kernel)
+    return function if callable(kernel) else kernel
 
 
 def is_gaussian(kernel: Kernel) -> bool:

@@ -198,7 +198,8 @@ class PostSKM(NetworkClassifier, PostSettings):
         return self._layers(linear_embedding=True, n_outputs=0)
 
     def _loss(self) -> tuple[Loss, Settings]:
-        kernel = head.kernel_function(self.kernel)
+        self.kernel_ = head.frozen_kernel(self.kernel)
+        kernel = head.kernel_function(self.kernel_)
         epsilon = check_positive("epsilon", self.epsilon, or_zero=True)
         has_dummy = epsilon > LEAST_EPSILON * max(1, self.rows_.weights.max())
         return gaussian_loss if head.is_gaussian(kernel) and has_dummy else skm_loss, {
@@ -213,7 +214,7 @@ class PostSKM(NetworkClassifier, PostSettings):
         """For the rows with these embeddings, or with None for each training row from the rest."""
         n_classes = len(self.classes_)
         options: dict[str, Any] = {
-            "kernel": self.kernel,
+            "kernel": self.kernel_,
             "gamma": self.gamma,
             "epsilon": self.epsilon,
             "prior": 1 / n_classes,

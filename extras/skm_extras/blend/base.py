@@ -23,20 +23,10 @@ from skm._checks import Array, Seed, check_choice, check_count, check_positive, 
 from skm._fitted import Versioned, all_or_nothing
 from skm.engine.trainer import Weights
 from skm.head import KERNELS, Kernel, Support, kernel_function
-from skm_extras.blend import keras_encoder, members
-from skm_extras.blend.columns import (
-    Categories,
-    Preprocessor,
-    Scaling,
-    Source,
-    Table,
-    as_table,
-    read_numbers,
-    untouched,
-)
-from skm_extras.blend.encoders import ConvEncoder, TableEncoder
+from skm_extras.blend import columns, encoders, members
+from skm_extras.blend.columns import Preprocessor, Table, as_table, read_numbers, untouched
+from skm_extras.blend.encoders import ConvEncoder, KerasEncoder, TableEncoder
 from skm_extras.blend.intervals import Intervals
-from skm_extras.blend.keras_encoder import KerasEncoder
 from skm_extras.blend.members import Member
 from skm_extras.blend.recipes import Recipe, recipes_for
 from skm_extras.blend.rows import for_training, in_groups, inner_folds, without_copies
@@ -181,8 +171,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         groups: members.Groups | None = None,
     ) -> Array:
         """From embedded queries, of shape (gammas, queries, channels)."""
-        kernel = kernel_function(member.kernel)
-        return members.averages(queries, member.support, kernel, gammas, groups)
+        return members.averages(queries, member.support, member.kernel, gammas, groups)
 
     def _average(self, X: ArrayLike) -> Array:
         def part_of(member: Member, inputs: Array) -> Array:
@@ -314,8 +303,8 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
         state = state | {"encoder": _rebuild(state["encoder"])}
         if "members_" in state:
-            columns = state["preprocessor_"]
-            state["preprocessor_"] = columns and _rebuild_columns(**columns)
+            fields = state["preprocessor_"]
+            state["preprocessor_"] = fields and _rebuild_columns(**fields)
             state["members_"] = [_rebuild_member(**fields) for fields in state["members_"]]
             state["intervals_"] = state["intervals_"] and Intervals(**state["intervals_"])
         return state
@@ -326,8 +315,9 @@ def _describe_columns(preprocessor: Preprocessor) -> dict[str, Any]:
 
 
 def _rebuild_columns(sources: Any, scaling: Any, categories: Any, **rest: Any) -> Preprocessor:
-    columns = [Categories(**fields) for fields in categories]
-    return Preprocessor([Source(*each) for each in sources], Scaling(**scaling), columns, **rest)
+    sources = [columns.Source(*each) for each in sources]
+    categories = [columns.Categories(**fields) for fields in categories]
+    return Preprocessor(sources, columns.Scaling(**scaling), categories, **rest)
 
 
 def _describe_member(member: Member) -> dict[str, Any]:
@@ -345,9 +335,9 @@ def _rebuild_member(encoder: Any, weights: Any, support: Any, kernel: Any, **res
 
 def _describe(encoder: Any) -> Any:
     if isinstance(encoder, keras.Model):
-        return {"kind": "model", "file": keras_encoder.to_bytes(encoder)}
+        return {"kind": "model", "file": encoders.to_bytes(encoder)}
     if isinstance(encoder, KerasEncoder):
-        model = {"kind": "model", "file": keras_encoder.to_bytes(encoder.model, encoder)}
+        model = {"kind": "model", "file": encoders.to_bytes(encoder.model, encoder)}
         return {"kind": "keras", "model": model, "row_shape": encoder.row_shape}
     kinds = [kind for kind, made_by in ENCODERS.items() if type(encoder) is made_by]
     return {"kind": kinds[0], "config": asdict(encoder)} if kinds else encoder
@@ -356,7 +346,7 @@ def _describe(encoder: Any) -> Any:
 def _rebuild(description: Any) -> Any:
     match description:
         case {"kind": "model", "file": content}:
-            return keras_encoder.from_bytes(content)
+            return encoders.from_bytes(content)
         case {"kind": "keras", "model": model, "row_shape": row_shape}:
             return KerasEncoder(_rebuild(model), row_shape)
         case {"kind": kind, "config": config} if kind in ENCODERS:

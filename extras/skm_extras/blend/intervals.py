@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from skm._checks import Array
-from skm.head import Support, kernel_function
+from skm.head import Support
 from skm_extras.blend.members import Groups, Member, Trial, averages, supported
 
 FLOOR_SHARE = 0.5  # of the mean error. Where one row has all the weight, the spread is 0
@@ -123,8 +123,8 @@ def _moments(
     values = (members[0].support.targets - units[0]) / units[1]
     powers, total = np.hstack([values, values**2]), np.zeros(())
     for member in members:
-        support, kernel = member.support._replace(targets=powers), kernel_function(member.kernel)
-        (part,) = averages(member.embed(inputs), support, kernel, [member.gamma], groups)
+        support = member.support._replace(targets=powers)
+        (part,) = averages(member.embed(inputs), support, member.kernel, [member.gamma], groups)
         total = total + member.share * part
     mean, square = np.hsplit(total, 2)
     return mean, np.sqrt(np.maximum(square - mean**2, 0))

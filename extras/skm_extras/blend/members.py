@@ -50,8 +50,15 @@ class Member(NamedTuple):
         return self._replace(support=rows._replace(points=self.embed(rows.points)))
 
     def row_weights(self, inputs: Array) -> Iterator[tuple[slice, Array, Array]]:
-        kernel = kernel_function(self.kernel)
-        return _row_weights(self.embed(inputs), self.support, kernel, self.gamma)
+        """For each tile of queries: each row's share of their averages, and log Σ wᵢK."""
+        queries, points = self.embed(inputs), _extended(self.support.points)
+        step = min(MOST_QUERIES_PER_TILE, 1 + MOST_PAIRS_PER_TILE // len(self.support.points))
+        for tile in _slices(len(queries), step):
+            distances = _distances_from(queries[tile], self.kernel)(points)
+            nearest = distances.min(axis=1)
+            relative = self.support.weights * _similarity(distances - nearest[:, None], self.gamma)
+            total = relative.sum(axis=1)
+            yield tile, relative / total[:, None], np.log(total) - self.gamma * nearest
 
 
 class Trial(NamedTuple):
@@ -97,7 +104,7 @@ def total_weight(members: Sequence[Member], inputs: Array) -> Array:
 def averages(
     queries: Array,
     support: Support,
-    kernel: Kernel,
+    kernel: str | Kernel,
     gammas: Sequence[float],
     groups: Groups | None = None,
 ) -> Array:
@@ -127,20 +134,6 @@ def averages(
     return np.concatenate(list((_in_threads if is_large else map)(of_tile, tiles)), axis=1)
 
 
-def _row_weights(
-    queries: Array, support: Support, kernel: Kernel, gamma: float
-) -> Iterator[tuple[slice, Array, Array]]:
-    """For each tile of queries: each row's share of the average, (queries, rows), and log Σ wᵢK."""
-    points = _extended(support.points)
-    step = min(MOST_QUERIES_PER_TILE, 1 + MOST_PAIRS_PER_TILE // len(support.points))
-    for tile in _slices(len(queries), step):
-        distances = _distances_from(queries[tile], kernel)(points)
-        nearest = distances.min(axis=1)
-        relative = support.weights * _similarity(distances - nearest[:, None], gamma)
-        total = relative.sum(axis=1)
-        yield tile, relative / total[:, None], np.log(total) - gamma * nearest
-
-
 def _in_threads(work: Callable[[slice], Array], tiles: list[slice]) -> list[Array]:
     """Use the threads that NumPy's matrix products may have: most of the time goes on exp."""
     blas = ThreadpoolController().select(user_api="blas")
@@ -154,7 +147,7 @@ def _extended(points: Array) -> Array:
     return np.vstack([points.T, _squared_lengths(points), np.ones(len(points))])
 
 
-def _distances_from(queries: Array, kernel: Kernel) -> Callable[[Array], Array]:
+def _distances_from(queries: Array, kernel: str | Kernel) -> Callable[[Array], Array]:
     """A function from extended points to the kernel's d, of shape (queries, points)."""
     lengths = _squared_lengths(queries)
     factors = np.column_stack([-2 * queries, np.ones(len(queries)), lengths])
@@ -164,7 +157,7 @@ def _distances_from(queries: Array, kernel: Kernel) -> Callable[[Array], Array]:
         for query in np.flatnonzero(squared.min(axis=1) <= CLOSE * lengths):
             close = np.flatnonzero(squared[query] <= CLOSE * lengths[query])
             squared[query, close] = _squared_lengths(points[:-2, close].T - queries[query])
-        return kernel(squared, np)
+        return kernel_function(kernel)(squared, np)
 
     return distances_to
 

@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
@@ -75,18 +74,12 @@ class SKMClassifier(ClassifierMixin, BaseSKM):
     def _weights(self, targets: Array, sample_weights: Array) -> Array:
         if self.class_weight is None:
             return sample_weights
-        counted = sample_weights > 0
-        present = np.unique(targets[counted])
-        factors = np.zeros(len(self.classes_))
-        by_class = self.class_weight
-        if isinstance(by_class, dict):  # a new support may have other classes
-            by_class = {label: by_class.get(label, 1) for label in self.classes_[present]}
-        factors[present] = compute_class_weight(
-            by_class,
-            classes=self.classes_[present],
-            y=self.classes_[targets[counted]],
-            sample_weight=sample_weights[counted],
-        )
+        if isinstance(self.class_weight, dict):  # a new support may have other classes
+            factors = np.array([self.class_weight.get(label, 1) for label in self.classes_], float)
+        else:
+            check_choice("class_weight", self.class_weight, ["balanced"])
+            totals = np.bincount(targets, sample_weights)
+            factors = totals.sum() / np.where(totals > 0, totals, np.inf)
         if not (np.isfinite(factors).all() and factors.min() >= 0):
             raise ValueError(f"class_weight must be finite and 0 or more: {self.class_weight}")
         return check_weights(sample_weights * factors[targets], len(targets))

@@ -17,8 +17,7 @@ from skm._checks import Array
 from skm.distance import precise_matmul
 from skm.engine.trainer import Loss, Settings, weighted_mean
 from skm.head import Kernel
-from skm_extras.blend.encoders import ConvEncoder, TableEncoder
-from skm_extras.blend.keras_encoder import KerasEncoder
+from skm_extras.blend.encoders import ConvEncoder, KerasEncoder, TableEncoder
 
 Targets = tuple[tf.Tensor, tf.Tensor]  # labels or regression targets, and groups
 

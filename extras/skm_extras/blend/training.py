@@ -16,8 +16,7 @@ from tqdm import tqdm
 from skm._checks import Array
 from skm.engine.trainer import train
 from skm.head import Support, kernel_function
-from skm_extras.blend.encoders import TableEncoder
-from skm_extras.blend.keras_encoder import KerasEncoder
+from skm_extras.blend.encoders import KerasEncoder, TableEncoder
 from skm_extras.blend.members import Member, Trial
 from skm_extras.blend.recipes import Recipe
 from skm_extras.blend.rows import Folds, random_batches, share_without_partner, stratified_batches

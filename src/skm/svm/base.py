@@ -108,7 +108,7 @@ class KernelMachine(Machine):
 
     def _keep(self, X: Array, coefficients: Array) -> None:
         self._keep_coefficients(coefficients)
-        self.kernel_, self.support_vectors_ = self._kernel_for(X), X[self.support_]
+        self.kernel_, self.support_vectors_ = copy.deepcopy(self._kernel_for(X)), X[self.support_]
 
     def _keep_coefficients(self, coefficients: Array) -> None:
         self.alpha_ = np.abs(coefficients)

@@ -196,14 +196,14 @@ def score(model: Any, test: Problem, whole: Problem) -> dict[str, float]:
 
 
 def coverage(model: Any, train: Problem, test: Problem) -> dict[str, float]:
-    """The share of targets in each central interval, and its width ÷ a constant interval's."""
+    """The share of targets in each central interval, and its median width ÷ a constant one's."""
     found = {}
     for percent in (50, 80, 90):
         ends = [0.5 - percent / 200, 0.5 + percent / 200]
         low, high = model.predict_quantiles(test.X, ends).T
         found[f"held_{percent}"] = test.y.between(low, high).mean()
-        found[f"width_{percent}"] = np.mean(high - low) / np.ptp(train.y.quantile(ends))
-    return found
+        found[f"width_{percent}"] = np.median(high - low) / np.ptp(train.y.quantile(ends))
+    return found | {"infinite": np.isinf(high).mean()}
 
 
 def _with_plain_text(X: pd.DataFrame, positions: Array) -> Array:
