@@ -186,6 +186,7 @@ def test_several_inputs_train_and_are_saved_and_one_may_be_text(container, tmp_p
         (None, "sparse_categorical_crossentropy", "need n_classes"),
         (None, keras.losses.BinaryCrossentropy(), "need n_classes"),
         (None, keras.losses.categorical_crossentropy, "need n_classes"),
+        (None, ["sparse_categorical_crossentropy"], "need n_classes"),
         (3, "mse", "need n_classes, and the loss sparse"),
         (3, keras.losses.SparseCategoricalCrossentropy(from_logits=True), "from_logits=False"),
     ],
@@ -220,6 +221,8 @@ def test_no_row_is_left_alone_in_a_batch_and_no_epoch_runs_out():
     options = {"sample_weight": np.arange(201) < 65, "steps_per_epoch": 3, "verbose": 0}
     assert max(model.fit(X, 1000 + X[:, 0], epochs=3, **options).history["loss"]) < 2
     assert model.optimizer.iterations.numpy() == 9
+    model.fit(X, X, verbose=0)  # and the next fit may have other targets
+    assert model(X_TEST).shape == X_TEST.shape
 
 
 def test_it_can_be_part_of_another_model(tmp_path):
@@ -252,6 +255,14 @@ def test_regression_under_mixed_precision(targets):
         ({"x": X[:, 0]}, "Invalid input shape"),
         ({"x": X[:, :1]}, "incompatible"),
         ({"x": [X, X[1:]]}, "differ in length"),
+        ({"x": list(X)}, "holds 201 inputs"),
+        (
+            {
+                "x": ROWS.batch(9).map(lambda *xy: tf.py_function(list, [xy[0]], "float32")),
+                "y": None,
+            },
+            "output_signature",
+        ),
         ({"x": iter([(X, Y)]), "y": None}, "a list_iterator and no y"),
         ({"x": ROWS, "y": None}, "must give batches"),
         ({"x": ROWS.batch(1), "y": None}, "hold one each"),

@@ -8,7 +8,7 @@ import pytest
 
 from skm import SKMRegressor
 from skm._backend import keras
-from skm_extras.blend.intervals import Intervals
+from skm_extras.blend.intervals import _scores_at
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.normal(size=(3000, 3)), RNG.normal(size=3000)
@@ -55,13 +55,21 @@ def test_it_does_so_for_new_groups_a_sampled_support_and_a_sparser_one():
     assert held(sparser, rows[600:], 1e3 * y[600:]) > 0.85
 
 
+def test_copies_do_not_narrow_it():
+    y, copied = X[:, 0] + NOISE, np.r_[np.arange(300), np.zeros(3000, int)]
+    assert held(quick().fit(X[copied], y[copied]), X[300:], y[300:]) > 0.85
+    twice, untaught = np.arange(600) % 300, quick(steps=2).fit(X[:50], np.zeros(50))
+    assert held(untaught.with_support(X[twice], y[twice]), X[300:], y[300:]) > 0.85
+
+
 def test_it_does_so_for_an_encoder_that_learns_its_rows_by_heart():
     keras.utils.set_random_seed(0)
     rows = np.random.default_rng(1).normal(size=(3000, 30))
     encoder = keras.Sequential([keras.layers.Dense(64, "relu"), keras.layers.Dense(2)])
     model = quick(encoder=encoder, steps=150, learning_rate=0.02).fit(rows[:300], NOISE[:300])
     assert model.score(rows[:300], NOISE[:300]) > 0.9
-    assert held(model, rows[300:], NOISE[300:]) > 0.8
+    for each in (model, model.with_support(rows[:300], NOISE[:300])):
+        assert held(each, rows[300:], NOISE[300:]) > 0.8
 
 
 def test_an_interval_widens_with_the_noise_and_survives_saving(model):
@@ -83,12 +91,18 @@ def test_far_is_judged_by_the_rows_that_a_model_predicts_from(model):
     assert np.isfinite(other.predict_quantiles([[-20, np.nan, 0]], [0.05, 0.95])).all()
 
 
+def test_an_ordered_category_can_be_far():
+    def grades(codes):
+        return pd.DataFrame({"grade": pd.Categorical(codes, range(50), ordered=True)})
+
+    model = quick(steps=2).fit(grades(np.arange(100) % 5), NOISE[:100])
+    highs = model.predict_quantiles(grades([49, None, *[3] * 8]), 0.95)[:, 0]
+    assert np.isinf(highs).tolist() == [True, True, *[False] * 8]
+
+
 def test_levels_can_be_worked_out_by_hand():
     scores, levels = np.array([3.0, 1, 4, 2]), np.array([0, 0.19, 0.2, 0.5, 0.8, 0.81, 1])
-    equal = Intervals(scores, np.ones(4), *[None] * 3)._scores_at(levels, scores)
-    assert equal.tolist() == [-np.inf, -np.inf, 1, 2.5, 4, np.inf, np.inf]
-    heavy = Intervals(scores, np.array([0.5, 2.5, 0.5, 0.5]), *[None] * 3)
-    assert heavy._scores_at(np.array([0.35, 0.65]), scores).tolist() == [1, 2]
+    assert _scores_at(levels, scores).tolist() == [-np.inf, -np.inf, 1, 2.5, 4, np.inf, np.inf]
 
 
 def test_each_target_has_its_own_whatever_its_units():

@@ -95,7 +95,8 @@ class SKMModel(keras.Model):
             rows, batches = keras_data.read_dataset(x, self.head.n_classes, shuffle, has_steps)
         else:
             rows = keras_data.rows_of_arrays(x, y, sample_weight, self.head.n_classes)
-        keras_data.check_loss(self.loss, rows)
+        for loss in keras.tree.flatten(self.loss):
+            keras_data.check_loss(loss, rows)
         if validation_split and validation_data is None:
             n_kept = int(len(rows.targets) * (1 - validation_split))
             if not 0 < n_kept < len(rows.targets):
@@ -217,7 +218,9 @@ class SKMModel(keras.Model):
             raise ValueError(f"encoder must give one output (rows, columns), got {shapes}")
 
     def _set_support(self, rows: Support | None) -> None:
-        self._target_shape = () if rows is None else rows.targets.shape[1:]
+        earlier, self._target_shape = self._target_shape, rows.targets.shape[1:] if rows else ()
+        if self._target_shape != earlier:
+            self.train_function = None
         self._support, self._embedded = rows, None
         self._version.assign_add(1)
         self.test_function = self.predict_function = None  # their traces hold the old support

@@ -24,7 +24,7 @@ from skm._fitted import Versioned, all_or_nothing
 from skm.engine.trainer import Weights
 from skm.head import KERNELS, Kernel, Support, kernel_function
 from skm_extras.blend import columns, encoders, members
-from skm_extras.blend.columns import Preprocessor, Table, as_table, read_numbers, untouched
+from skm_extras.blend.columns import Preprocessor, Table, as_table, untouched
 from skm_extras.blend.encoders import ConvEncoder, KerasEncoder, TableEncoder
 from skm_extras.blend.intervals import Intervals
 from skm_extras.blend.members import Member
@@ -119,8 +119,10 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         support = model._choose_support(rows, positions, self._rng())
         model.members_ = members.supported(self.members_, support)
         if self.intervals_ is not None:
-            numbers = self._numbers(as_table(X))[positions]
-            model.intervals_ = self.intervals_.for_support(model.members_, support, numbers)
+            table = as_table(X).take(model.support_, axis=0)
+            distinct, numbers = without_copies(table, support.targets), self._numbers(table)
+            groups = distinct.groups[distinct.origins]
+            model.intervals_ = self.intervals_.for_support(model.members_, support, groups, numbers)
         return model
 
     def transform(self, X: ArrayLike) -> Array:
@@ -238,10 +240,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             yield untouched(part, start) if self.preprocessor_ is None else self.preprocessor_(part)
 
     def _numbers(self, table: Table) -> Array:
-        """Those that the encoders read, before any scaling."""
-        if self.preprocessor_ is None:
-            return untouched(table)
-        return read_numbers(table, self.preprocessor_.sources)
+        return untouched(table) if self.preprocessor_ is None else self.preprocessor_.numbers(table)
 
     def _changes(self) -> dict[str, Any]:
         changes: dict[str, Any] = {}

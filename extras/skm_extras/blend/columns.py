@@ -129,6 +129,12 @@ class Preprocessor:
         numbers = self.scaling(read_numbers(X, self.sources))
         return self._finished(np.hstack([numbers, *(column(X) for column in self.categories)]))
 
+    def numbers(self, X: pd.DataFrame) -> Array:
+        """The columns that have a range, before any scaling."""
+        codes = [column.codes(X) for column in self.categories if column.is_ordered]
+        places = [np.where(each == UNKNOWN, np.nan, each) for each in codes]
+        return np.column_stack([read_numbers(X, self.sources), *places])
+
     def warn_of_unseen_values(self, X: pd.DataFrame) -> None:
         with_numbers = {source.position for source in self.sources}
         for column in self.categories:
@@ -295,6 +301,7 @@ class Categories:
     n_indicators: int
     effects: Array  # the shrunken mean target of each known value, and last of all others
     unknown_share: float  # in training
+    is_ordered: bool = False  # if so, `known` is in that order
 
     @classmethod
     def learn(
@@ -324,15 +331,19 @@ class Categories:
         places = np.append(np.arange(len(known)), np.nan)[:, None]
         effects = Scaling.learn(places[codes])(places)
         effects[:, 0] /= INDICATOR_SCALE * effects[codes, 0].std()
-        return cls(position, known, 0, effects, float(np.mean(codes == UNKNOWN))), effects[codes]
+        unknown_share = float(np.mean(codes == UNKNOWN))
+        return cls(position, known, 0, effects, unknown_share, is_ordered=True), effects[codes]
+
+    def codes(self, X: pd.DataFrame) -> Array:
+        return _codes(_labels(X.iloc[:, self.position]), self.known)
 
     def __call__(self, X: pd.DataFrame) -> Array:
-        codes = _codes(_labels(X.iloc[:, self.position]), self.known)
+        codes = self.codes(X)
         return np.hstack([codes[:, None] == np.arange(self.n_indicators), self.effects[codes]])
 
     def warn_if_much_is_unknown(self, X: pd.DataFrame) -> None:
         column = X.iloc[:, self.position]
-        unknown = column[_codes(_labels(column), self.known) == UNKNOWN]
+        unknown = column[self.codes(X) == UNKNOWN]
         if len(unknown) / len(X) > self.unknown_share + ALARMING_SHARE:
             warnings.warn(
                 f"{len(unknown) / len(X):.0%} of column {column.name!r} of X holds values that "

@@ -20,8 +20,7 @@ MARGIN = 0.5  # of a column's range. A row that lies further out than that is fa
 
 
 class Intervals(NamedTuple):
-    scores: Array  # (rows, targets)
-    weights: Array  # of those rows
+    scores: Array  # (rows, targets), for distinct rows, whatever their weights
     floor: Array
     bounds: Array  # (2, columns)
     has_missing: Array
@@ -50,27 +49,27 @@ class Intervals(NamedTuple):
             of_trial = [errors(blend, places, groups[1][kept]) for places in (unseen, seen)]
             parts.append([*of_trial, errors(members, seen, groups[1])])
         held_out, before, after = map(np.hstack, zip(*parts, strict=True))
-        floor = FLOOR_SHARE * np.abs(held_out[0]).mean(axis=0) + TINY
+        floor = _floor(held_out)
         scores, before, after = (_scores(each, floor) for each in (held_out, before, after))
         # The members train for longer than the trials, and on more rows. So the scores take their
         # size from the members' own rows, plus what held-out rows added to that in the trials.
         size = _size(after) + np.maximum(_size(scores) - _size(before), 0)
-        weights = np.concatenate([rows.weights[trial.unseen] for trial in trials])
-        return cls(
-            scores * size / _size(scores), weights / weights.mean(), floor, *_ranges(numbers)
-        )
+        return cls(scores * size / _size(scores), floor, *_ranges(numbers))
 
-    def for_support(self, members: list[Member], rows: Support, numbers: Array) -> Self:
-        """Wider, if these rows predict each other worse. Never narrower: they may not be new."""
-        every_row = np.arange(len(rows.weights))
-        checked = every_row[:: 1 + len(every_row) // MOST_ROWS_CHECKED]
-        errors = _errors(members, _units(members), rows.take(checked), (checked, every_row))
-        stretch = np.maximum(1, _size(_scores(errors, self.floor)) / _size(self.scores))
-        return type(self)(stretch * self.scores, self.weights, self.floor, *_ranges(numbers))
+    def for_support(
+        self, members: list[Member], rows: Support, groups: Array, numbers: Array
+    ) -> Self:
+        """From how these rows predict each other. They may not be new, so nothing shrinks."""
+        checked = np.arange(0, len(groups), 1 + len(groups) // MOST_ROWS_CHECKED)
+        errors = _errors(members, _units(members), rows.take(checked), (groups[checked], groups))
+        floor = np.maximum(self.floor, _floor(errors))
+        scores = _scores(errors, floor)
+        stretch = np.maximum(1, _size(self.scores) / _size(scores))
+        return type(self)(stretch * scores, floor, *_ranges(numbers))
 
     def quantiles(self, members: list[Member], inputs: Array, levels: Array) -> Array:
         """Of shape (queries, levels, targets)."""
-        scores = np.column_stack([self._scores_at(levels, column) for column in self.scores.T])
+        scores = np.column_stack([_scores_at(levels, column) for column in self.scores.T])
         centre, scale = units = _units(members)
         mean, spread = _moments(members, units, inputs)
         return centre + scale * (mean[:, None] + (spread + self.floor)[:, None] * scores)
@@ -78,14 +77,10 @@ class Intervals(NamedTuple):
     def is_far(self, numbers: Array) -> Array:
         """A missing number is far, too, in a column that had none."""
         low, high = self.bounds + MARGIN * (self.bounds - self.bounds[::-1])
-        is_far = (numbers < low) | (numbers > high) | (np.isnan(numbers) & ~self.has_missing)
-        return is_far.reshape(len(numbers), -1).any(axis=1)
-
-    def _scores_at(self, levels: Array, scores: Array) -> Array:
-        """A new row is below the ith of n scores i times in n + 1, so the ends are unbounded."""
-        order = scores.argsort()
-        ranks = self.weights[order].cumsum() + (1 - self.weights[order]) / 2
-        return np.interp(levels * (len(scores) + 1), ranks, scores[order], -np.inf, np.inf)
+        is_near = np.where(
+            np.isnan(numbers), self.has_missing, (low <= numbers) & (numbers <= high)
+        )
+        return np.any(~is_near, axis=tuple(range(1, numbers.ndim)))
 
 
 def target_quantiles(targets: Array, tiles: Iterable[Array], levels: Array) -> Array:
@@ -95,11 +90,21 @@ def target_quantiles(targets: Array, tiles: Iterable[Array], levels: Array) -> A
     return np.array([np.quantile(targets, levels, weights=each, **options) for each in rows])
 
 
+def _scores_at(levels: Array, scores: Array) -> Array:
+    """A new row is below the ith of n scores i times in n + 1, so the ends are unbounded."""
+    ranks = np.arange(1, len(scores) + 1)
+    return np.interp(levels * (len(scores) + 1), ranks, np.sort(scores), -np.inf, np.inf)
+
+
 def _ranges(numbers: Array) -> tuple[Array, Array]:
     """Of each column of a table, or of all the pixels of images."""
     axis = 0 if numbers.ndim == 2 else None
     bounds = np.array([np.fmin.reduce(numbers, axis), np.fmax.reduce(numbers, axis)], float)
     return bounds, np.array(np.isnan(numbers).any(axis))
+
+
+def _floor(errors: Array) -> Array:
+    return FLOOR_SHARE * _size(errors[0])
 
 
 def _scores(errors: Array, floor: Array) -> Array:

@@ -22,9 +22,10 @@ def rows_of_arrays(x: Any, y: Any, sample_weight: Any, n_classes: int | None) ->
             f"tf.data.Dataset. It got a {type(x).__name__} and no y."
         )
     inputs = as_inputs(x)
-    n_rows, *others = {len(part) for part in tf.nest.flatten(inputs)}
-    if others:
-        raise ValueError(f"the inputs in x differ in length: {n_rows} and {others[0]} rows")
+    parts = tf.nest.flatten(inputs)
+    n_rows, lengths = len(parts[0]), sorted({len(y), *map(len, parts)})
+    if len(parts) > 1 and len(lengths) > 1:
+        raise ValueError(f"x holds {len(parts)} inputs, and they and y differ in length: {lengths}")
     targets = _checks.check_targets(y, n_rows, n_classes)
     targets = targets.reshape(np.shape(y)) if n_classes is None else targets
     weights = _checks.check_weights(sample_weight, n_rows).astype(np.float32)
@@ -66,6 +67,8 @@ def read_dataset(
             "SKMModel keeps its training rows, so a dataset must be finite. Leave out repeat(), "
             "and steps_per_epoch too unless the dataset knows its length."
         )
+    if any(spec.shape.rank is None for spec in tf.nest.flatten(dataset.element_spec)):
+        raise ValueError("the dataset's shapes are unknown: give it an output_signature")
     try:
         batches = [keras.utils.unpack_x_y_sample_weight(x) for x in dataset.as_numpy_iterator()]
         sizes = [len(y) for _, y, _ in batches]

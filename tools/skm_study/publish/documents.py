@@ -27,7 +27,7 @@ BENCHMARKS = (
     "svm_solvers",
     "ablation",
     "development_tables",
-    "development_coverage",
+    "interval_coverage",
 )
 
 
