@@ -119,9 +119,7 @@ def averages(
         sums = np.zeros((len(gammas), len(nearest), 1 + support.n_channels))
         distances_to = _distances_from(queries[tile], kernel)
         for rows, points, weighted_targets in zip(blocks, extended, terms, strict=True):
-            distances = distances_to(points)
-            if groups is not None:
-                np.putmask(distances, groups[0][tile, None] == groups[1][rows], np.inf)
+            distances = distances_to(points, groups and groups[0][tile, None] == groups[1][rows])
             earlier, nearest = nearest, np.minimum(nearest, distances.min(axis=1, keepdims=True))
             distances -= nearest
             for running, gamma in zip(sums, gammas, strict=True):
@@ -147,17 +145,21 @@ def _extended(points: Array) -> Array:
     return np.vstack([points.T, _squared_lengths(points), np.ones(len(points))])
 
 
-def _distances_from(queries: Array, kernel: str | Kernel) -> Callable[[Array], Array]:
+def _distances_from(queries: Array, kernel: str | Kernel) -> Callable[..., Array]:
     """A function from extended points to the kernel's d, of shape (queries, points)."""
     lengths = _squared_lengths(queries)
     factors = np.column_stack([-2 * queries, np.ones(len(queries)), lengths])
 
-    def distances_to(points: Array) -> Array:
+    def distances_to(points: Array, is_hidden: Array | None = None) -> Array:
         squared = factors @ points
+        hidden = slice(0) if is_hidden is None else np.flatnonzero(is_hidden)
+        squared.flat[hidden] = 1 + lengths.max()  # so that a row is not close to itself
         for query in np.flatnonzero(squared.min(axis=1) <= CLOSE * lengths):
             close = np.flatnonzero(squared[query] <= CLOSE * lengths[query])
             squared[query, close] = _squared_lengths(points[:-2, close].T - queries[query])
-        return kernel_function(kernel)(squared, np)
+        distances = kernel_function(kernel)(squared, np)
+        distances.flat[hidden] = np.inf
+        return distances
 
     return distances_to
 

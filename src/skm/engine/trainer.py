@@ -83,14 +83,13 @@ def train(
     progress = tf.nest.map_structure(tf.constant, Progress(weights, zeros, zeros, 0))
 
     kept: list[Weights] = []
-    start = 0
+    start, run = 0, _compiled(network, loss, n_slots, xla)
     while len(kept) < n_stages:
         stop = min(start + per_call, (len(kept) + n_slots) * stage_length, len(steps))
         ends = np.minimum((len(kept) + 1 + np.arange(n_slots)) * stage_length, stop) - start
         plan = (tf.constant(pad_rows(part[start:stop], per_call)) for part in (steps, rates))
         arguments = (progress, data, *plan, tf.constant(ends, tf.int32), scalars)
-        run = _compiled(network, loss, n_slots, xla)
-        if not xla:
+        if not xla and start == 0:
             run = run.get_concrete_function(*tf.nest.map_structure(_any_size, arguments))
         progress, snapshots = run(*arguments)
         check_not_diverged(progress.weights, stop, settings)
@@ -162,7 +161,7 @@ def _run(
     def step(index: tf.Tensor, progress: Progress) -> tuple[Any, Progress]:
         rows, rate = tf.gather(batches, index), tf.gather(rates, index)
         if not xla:  # or padding would count in a batch's statistics
-            rows = tf.boolean_mask(rows, rows != NO_ROW)
+            rows = tf.gather_nd(rows, tf.where(rows != NO_ROW))
         batch = tf.nest.map_structure(lambda array: tf.gather(array, tf.maximum(rows, 0)), data)
         inputs, targets, row_weights = batch
         row_weights = tf.where(rows == NO_ROW, 0.0, row_weights)
