@@ -155,7 +155,7 @@ def test_the_librarys_digest_follows_imports(tmp_path, monkeypatch, file, old, n
 def test_a_class_that_names_a_public_path_is_traced_to_its_file():
     reading = digests.Reading()
     reading.plain(skm.ConvEncoder)
-    assert [path.name for path in digests.files_of(reading.modules)] == ["conv_encoder.py"]
+    assert [path.name for path in digests.files_of(reading.modules)] == ["encoders.py"]
 
 
 def test_a_fit_is_made_once_for_the_same_model_and_rows(tmp_path, monkeypatch):
