@@ -68,8 +68,7 @@ lab: setup ## open the notebooks in JupyterLab
 test: setup ## lint, types, unit tests, and every notebook at toy size
 	$(VENV) ruff check .
 	$(VENV) ruff format --check .
-	$(VENV) mypy
-	$(VENV) pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(VENV) mypy & types=$$!; $(VENV) pytest -n 2 --dist loadfile --no-loadscope-reorder && wait $$types
 
 bench: setup ## measure speed and memory beside the peers (or only BENCH=fit_speed); needs an idle machine
 	$(VENV) pip install --quiet --disable-pip-version-check --no-build-isolation -e ".[bench]"

@@ -3,14 +3,28 @@
 import fcntl
 import hashlib
 import platform
+import re
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "installed.txt"
+UNUSED = "/(tests|plotly)/"  # CatBoost brings Plotly, for charts that we never ask for
+PIP = (
+    PYTHON,
+    "-m",
+    "pip",
+    "install",
+    "--quiet",
+    "--disable-pip-version-check",
+    "--no-deps",
+    "--no-compile",
+)
 
 
 def wanted() -> list[str]:
@@ -24,9 +38,23 @@ def run(purpose: str, *command: str | Path) -> None:
         sys.exit(f"Could not {purpose}. Put right what is reported above, and run make again.")
 
 
+def install_the_lock() -> None:
+    """pip uses one core, so TensorFlow, by far the largest package, gets a pip of its own."""
+    entries = re.split(r"\n(?=\w)", (ROOT / "requirements.txt").read_text(encoding="utf-8"))
+
+    def install(of_tensorflow: bool) -> None:
+        part = [entry for entry in entries if entry.startswith("tensorflow") == of_tensorflow]
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as file:
+            print(*part, sep="\n", file=file, flush=True)
+            run("install the lock", *PIP, "--require-hashes", "-r", file.name)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(install, [True, False]))
+
+
 def compile_on_all_cores() -> None:
     """pip would use one core, and compile the packages' own tests. Like pip, pass over failures."""
-    command = (PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j", "0", "-x", "/tests/")
+    command = (PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j", "0", "-x", UNUSED)
     subprocess.run([*command, ".venv/lib", "src", "extras", "tools"], cwd=ROOT, check=False)
 
 
@@ -40,10 +68,8 @@ def main() -> None:
     if installed[:1] != wanted()[:1]:
         # By its real path, since this may be the interpreter inside the .venv that is cleared.
         run("create .venv", Path(sys.executable).resolve(), "-m", "venv", "--clear", VENV)
-    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    pip += ["--no-deps", "--no-compile"]
-    run("install the lock", *pip, "--require-hashes", "-r", "requirements.txt")
-    run("install the project", *pip, "--no-build-isolation", "-e", ".")
+    install_the_lock()
+    run("install the project", *PIP, "--no-build-isolation", "-e", ".")
     compile_on_all_cores()
     STAMP.write_text("\n".join(wanted()))
 

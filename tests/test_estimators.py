@@ -37,7 +37,7 @@ def model():
 
 
 @parametrize_with_checks(
-    [SKMClassifier(steps=8), SKMRegressor(steps=8)],
+    [kind(("scales", "periodic"), steps=8) for kind in (SKMClassifier, SKMRegressor)],
     expected_failed_checks=lambda _: CANNOT_HOLD,
     xfail_strict=True,
 )
@@ -247,7 +247,7 @@ def test_a_search_gives_the_same_in_two_processes():
 def test_memory_levels_off_even_when_shapes_change():
     def resident_after(sizes):
         for size in sizes:
-            quick(steps=2).fit(X[: 50 + size, : 2 + size % 3], Y[: 50 + size])
+            quick(encoder="mlp", steps=2).fit(X[: 50 + size, : 2 + size % 3], Y[: 50 + size])
         gc.collect()
         return psutil.Process().memory_info().rss
 
