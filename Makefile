@@ -2,6 +2,8 @@
 # spaces and quotes in them survive. A default comes first, since `export` defines a name as empty.
 SEEDS ?= 1 2 3
 export N SEED SEEDS SET JOBS SCHEDULER OUT DATA_DIR PYTHON RUN CSV TARGET TASK DROP GROUP
+# Set-up compiles nothing, so Python must keep what it compiles on first use.
+unexport PYTHONDONTWRITEBYTECODE
 
 VENV := .venv/bin/python -m
 option = $(if $($(1)),--$(2)="$$$(1)")

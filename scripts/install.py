@@ -14,7 +14,6 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "installed.txt"
-UNUSED = "/(tests|plotly)/"  # CatBoost brings Plotly, for charts that we never ask for
 PIP = (
     PYTHON,
     "-m",
@@ -52,12 +51,6 @@ def install_the_lock() -> None:
         list(pool.map(install, [True, False]))
 
 
-def compile_on_all_cores() -> None:
-    """pip would use one core, and compile the packages' own tests. Like pip, pass over failures."""
-    command = (PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j", "0", "-x", UNUSED)
-    subprocess.run([*command, ".venv/lib", "src", "extras", "tools"], cwd=ROOT, check=False)
-
-
 def main() -> None:
     installed = STAMP.read_text().splitlines() if STAMP.exists() and PYTHON.exists() else []
     if installed == wanted():
@@ -70,7 +63,6 @@ def main() -> None:
         run("create .venv", Path(sys.executable).resolve(), "-m", "venv", "--clear", VENV)
     install_the_lock()
     run("install the project", *PIP, "--no-build-isolation", "-e", ".")
-    compile_on_all_cores()
     STAMP.write_text("\n".join(wanted()))
 
 

@@ -334,9 +334,9 @@ def _rebuild_member(encoder: Any, weights: Any, support: Any, kernel: Any, **res
 
 def _describe(encoder: Any) -> Any:
     if isinstance(encoder, keras.Model):
-        return {"kind": "model", "file": encoders.to_bytes(encoder)}
+        return {"kind": "model", "file": encoders.round_trip(encoder)[0]}
     if isinstance(encoder, KerasEncoder):
-        model = {"kind": "model", "file": encoders.to_bytes(encoder.model, encoder)}
+        model = {"kind": "model", "file": encoders.round_trip(encoder.model, encoder)[0]}
         return {"kind": "keras", "model": model, "row_shape": encoder.row_shape}
     kinds = [kind for kind, made_by in ENCODERS.items() if type(encoder) is made_by]
     return {"kind": kinds[0], "config": asdict(encoder)} if kinds else encoder

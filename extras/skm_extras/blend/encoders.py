@@ -261,7 +261,7 @@ class KerasEncoder:
     def detached(self) -> KerasEncoder:
         """On a copy of the model. Where Keras can make none, the trace stands in for it."""
         with suppress(ValueError):
-            return KerasEncoder(from_bytes(to_bytes(self.model, self)), self.row_shape)
+            return round_trip(self.model, self)[1]
         return self
 
     def _call(self, weights: Weights, inputs: tf.Tensor) -> tuple[Any, list[Any]]:
@@ -285,8 +285,8 @@ class Learner(keras.Model):
         return self.batch_loss(y_pred, y, sample_weight) + sum(penalties)
 
 
-def to_bytes(model: keras.Model, traced: KerasEncoder | None = None) -> bytes:
-    """The model's `.keras` file. It is opened again here, while a failure still loses nothing."""
+def round_trip(model: keras.Model, traced: KerasEncoder | None = None) -> tuple[bytes, Any]:
+    """The model's `.keras` file, and what it opens as. A failure here still loses nothing."""
     try:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             model.save(path := Path(folder, "encoder.keras"))  # warns if it is not built yet
@@ -295,15 +295,15 @@ def to_bytes(model: keras.Model, traced: KerasEncoder | None = None) -> bytes:
         if traced is not None:
             shape, weights = traced.row_shape, _weights_of(model)
             rows = np.stack([np.zeros(shape), np.ones(shape)])
-            found = KerasEncoder(restored, shape).outputs(weights, rows)
-            np.testing.assert_allclose(found, traced.outputs(weights, rows), 1e-3, 1e-5)
+            restored, expected = KerasEncoder(restored, shape), traced.outputs(weights, rows)
+            np.testing.assert_allclose(restored.outputs(weights, rows), expected, 1e-3, 1e-5)
     except Exception as error:  # a custom layer may raise anything
         raise ValueError(
             "this model cannot be saved, because Keras cannot restore its encoder as it is. "
             "Replace any Lambda with a layer class, give each custom layer a get_config, and "
             f"register it with keras.saving.register_keras_serializable. The cause: {error}"
         ) from error
-    return content
+    return content, restored
 
 
 def from_bytes(content: bytes) -> keras.Model:
