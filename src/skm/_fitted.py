@@ -19,7 +19,7 @@ Fit = TypeVar("Fit", bound=Callable[..., Any])
 # Raise this when a model stores something else, or when an encoder computes something else from
 # what is stored. docs/contributing.md has the steps.
 FORMAT = 4
-KERNELS = {"kernel", "kernel_"}  # the attributes that may hold a function
+KERNEL_ATTRIBUTES = {"kernel", "kernel_"}  # which may hold a function
 
 
 def all_or_nothing(fit: Fit) -> Fit:
@@ -59,7 +59,7 @@ class Versioned:
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._to_plain() | {"format": FORMAT}
-        for name in KERNELS & state.keys():
+        for name in KERNEL_ATTRIBUTES & state.keys():
             state[name] = _formula.to_plain(state[name])
         return state
 
@@ -72,7 +72,7 @@ class Versioned:
             )
         if saved < FORMAT:
             state = skm.migrated(state, saved)
-        for name in KERNELS & state.keys():
+        for name in KERNEL_ATTRIBUTES & state.keys():
             state[name] = _formula.from_plain(state[name])
         self.__dict__.update(self._from_plain(state))
 

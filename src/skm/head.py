@@ -48,7 +48,8 @@ class Support(NamedTuple):
         return self.n_classes or self.targets.shape[1]
 
     def take(self, rows: Any) -> Support:
-        return Support(self.points[rows], self.targets[rows], self.weights[rows], self.n_classes)
+        points = tf.nest.map_structure(lambda part: part[rows], self.points)  # of several inputs
+        return Support(points, self.targets[rows], self.weights[rows], self.n_classes)
 
 
 def average(

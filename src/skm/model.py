@@ -102,9 +102,9 @@ class SKMModel(keras.Model):
             if not 0 < n_kept < len(rows.targets):
                 raise ValueError(f"validation_split={validation_split} leaves one side no rows")
             validation_data = _tensors(rows[:3], slice(n_kept, None))
-            rows = keras_data.take(rows, slice(n_kept))
+            rows = rows.take(slice(n_kept))
         rows = rows._replace(weights=weighted(*rows[:3])[2].numpy())
-        rows = keras_data.take(rows, rows.weights > 0)  # a copy, safe from later edits to x and y
+        rows = rows.take(rows.weights > 0)  # a copy, safe from later edits to x and y
         if (n_rows := len(rows.targets)) < 2:
             raise ValueError(f"a row must predict another, but only {n_rows} has any weight")
         if is_dataset:
@@ -240,7 +240,8 @@ class SKMModel(keras.Model):
         embedded = self._embed(self._fitted_support().points)
         if self._embedded is None:
             self._embedded = tf.Variable(embedded, trainable=False)
-        self._embedded.assign(embedded)
+        else:
+            self._embedded.assign(embedded)
 
     def _average(self, x: tf.Tensor, embedded: tf.Tensor) -> tf.Tensor:
         _, targets, weights, _ = self._fitted_support()

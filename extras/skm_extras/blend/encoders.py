@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -258,6 +258,7 @@ class KerasEncoder:
         """The outputs without dropout, as arrays, for any number of rows."""
         return _in_blocks(self._infer, weights, X, ROWS_PER_CALL)
 
+    @cached_property
     def detached(self) -> KerasEncoder:
         """On a copy of the model. Where Keras can make none, the trace stands in for it."""
         with suppress(ValueError):

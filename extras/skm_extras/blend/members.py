@@ -147,7 +147,7 @@ def _extended(points: Array) -> Array:
 
 def _distances_from(queries: Array, kernel: str | Kernel) -> Callable[..., Array]:
     """A function from extended points to the kernel's d, of shape (queries, points)."""
-    lengths = _squared_lengths(queries)
+    to_distance, lengths = kernel_function(kernel), _squared_lengths(queries)
     factors = np.column_stack([-2 * queries, np.ones(len(queries)), lengths])
 
     def distances_to(points: Array, is_hidden: Array | None = None) -> Array:
@@ -157,7 +157,7 @@ def _distances_from(queries: Array, kernel: str | Kernel) -> Callable[..., Array
         for query in np.flatnonzero(squared.min(axis=1) <= CLOSE * lengths):
             close = np.flatnonzero(squared[query] <= CLOSE * lengths[query])
             squared[query, close] = _squared_lengths(points[:-2, close].T - queries[query])
-        distances = kernel_function(kernel)(squared, np)
+        distances = to_distance(squared, np)
         distances.flat[hidden] = np.inf
         return distances
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
@@ -78,8 +79,14 @@ class SKMClassifier(ClassifierMixin, BaseSKM):
             factors = np.array([self.class_weight.get(label, 1) for label in self.classes_], float)
         else:
             check_choice("class_weight", self.class_weight, ["balanced"])
-            totals = np.bincount(targets, sample_weights)
-            factors = totals.sum() / np.where(totals > 0, totals, np.inf)
+            counted, factors = sample_weights > 0, np.zeros(len(self.classes_))
+            present = np.unique(targets[counted])
+            factors[present] = compute_class_weight(
+                "balanced",
+                classes=present,
+                y=targets[counted],
+                sample_weight=sample_weights[counted],
+            )
         if not (np.isfinite(factors).all() and factors.min() >= 0):
             raise ValueError(f"class_weight must be finite and 0 or more: {self.class_weight}")
         return check_weights(sample_weights * factors[targets], len(targets))

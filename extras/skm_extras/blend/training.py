@@ -131,7 +131,7 @@ class Training:
         encoder, on_steps = recipe.encoder, self.bar.update
         if isinstance(encoder, KerasEncoder):
             trained = encoder.trained(loss, data, batches, settings, on_steps)
-            encoder = encoder.detached()
+            encoder = encoder.detached
         else:
             run = partial(train, schedule=recipe.schedule(), xla=False, on_steps=on_steps)
             (trained,) = run(encoder, loss, start, data, batches[None], settings)

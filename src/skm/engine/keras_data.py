@@ -46,11 +46,6 @@ def as_inputs(x: Any) -> Any:
     return _checks.check_finite("x", array).astype(keras.config.floatx())
 
 
-def take(rows: Support, places: Any) -> Support:
-    points = tf.nest.map_structure(lambda part: part[places], rows.points)
-    return Support(points, rows.targets[places], rows.weights[places], rows.n_classes)
-
-
 def batches_of_rows(rows: tf.data.Dataset, n_rows: int, size: int, shuffle: bool) -> Any:
     """Given arrays, Keras would repeat its batches, and so a row's neighbours, in every epoch."""
     rows = rows.apply(tf.data.experimental.assert_cardinality(n_rows))
