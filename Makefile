@@ -1,7 +1,7 @@
 # Works with GNU Make 3.81. Options reach the recipes through the environment, so that
 # spaces and quotes in them survive. A default comes first, since `export` defines a name as empty.
 SEEDS ?= 1 2 3
-export N SEED SEEDS SET JOBS SCHEDULER OUT DATA_DIR PYTHON RUN CSV TARGET TASK DROP GROUP
+export N SEED SEEDS SET JOBS SCHEDULER OUT DATA_DIR PYTHON RUN CSV TARGET TASK DROP GROUP FOLDS
 # Set-up compiles nothing, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -15,7 +15,7 @@ DRAWING = $(call option,OUT,out) $(call option,JOBS,jobs) $(call option,SEED,see
 OPTIONS = $(CHANGES) $(call option,DATA_DIR,data-dir)
 # Take these as typed, or make would expand the $ of "Price ($)". GROUP counts only if it was
 # typed, since some shells set a variable of that name.
-$(foreach name,RUN CSV TARGET DROP GROUP SET,$(if $(filter command line,$(origin $(name))),$(eval override $(name) := $$(value $(name)))))
+$(foreach name,RUN CSV TARGET DROP GROUP FOLDS SET,$(if $(filter command line,$(origin $(name))),$(eval override $(name) := $$(value $(name)))))
 BENCH ?= fit_speed kernel_speed second_copies estimator_speed reader_speed svm_solvers study_cost recipe development_tables interval_coverage
 
 .PHONY: help setup reproduce reproduce-large figures quick section analyze predict sections verify other-seeds site docs lab test bench lock
@@ -25,7 +25,7 @@ help: ## list the targets
 	@echo
 	@echo '  Options: N=07  SEED=3  SET="n_train=300 epochs=50"  JOBS=4  OUT=folder  PYTHON=python3.12'
 	@echo '           RESUME=1  REFACTORED=1  SCHEDULER=tcp://host:8786  DATA_DIR=folder'
-	@echo '           For analyze: TASK=regression  DROP=id,notes  GROUP=patient'
+	@echo '           For analyze: TASK=regression  DROP=id,notes  GROUP=patient  FOLDS=random'
 
 reproduce: setup ## run the study and rewrite the published outputs (with SEED or SET: into runs/)
 	@exec $(VENV) skm reproduce $(call option,N,only) $(OPTIONS)
@@ -44,6 +44,7 @@ section: setup ## run section N, into a folder under runs/
 
 analyze: setup ## compare the SKM with other models on your own table: CSV=file TARGET=column
 	@exec $(VENV) skm analyze $(CHANGES) $(call option,TASK,task) $(call option,DROP,drop) \
+		$(call option,FOLDS,folds) \
 		$(if $(filter override,$(origin GROUP)),--group="$$GROUP") -- "$$CSV" "$$TARGET"
 
 predict: setup ## predict new rows with the model that analyze kept: RUN=folder CSV=file

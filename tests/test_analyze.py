@@ -11,7 +11,8 @@ from markdown_it import MarkdownIt
 from pages import Page
 
 from skm_study import folders, prose, sources, your_table
-from skm_study.run.cli import main
+from skm_study.run import plan
+from skm_study.run.cli import _parsed, main
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -26,14 +27,15 @@ def write_table(path, n_rows=90):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(n_rows, 4)).round(3), columns=HOSTILE[:4])
     frame[HOSTILE[4]] = rng.choice(HOSTILE, n_rows)
-    frame["a, b"], frame["ward"] = 1.5, rng.choice(list("abcdefgh"), n_rows)
+    frame["a, b"], frame["ward"] = 1.5, rng.choice([f"ward-{n}" for n in range(8)], n_rows)
     frame["Price ($)"] = np.where(frame["a|b"] > 0, HOSTILE[0], HOSTILE[1])
     frame.to_csv(path, index=False)
     return frame
 
 
 def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path):
-    path, out = tmp_path / "my 'table' {x}.csv", tmp_path / "out"
+    path, out = tmp_path / "acme" / "my 'table' {x}.csv", tmp_path / "out"
+    path.parent.mkdir()
     frame = write_table(path)
     options = [f"CSV={path}", "TARGET=Price ($)", 'DROP="a, b"', "GROUP=ward", f"OUT={out}"]
     command = ["make", "analyze", *options, "SET=steps=20", "JOBS=1"]
@@ -47,7 +49,12 @@ def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path):
     assert not any("example.org" in attrs.get("href", "") for _, attrs in page.tags)
     assert ">&lt;script&gt;alert(1)&lt;/script&gt;</p></td>" in page.text
     assert ">a|b</p></td>" in page.text
-    assert "Constant guess" in page.text
+    for text in (page.text.partition("How well can it be predicted?</h2>")[0], run.stdout):
+        assert all(x in text for x in ("is a toy", "wrong labels", "stay in one fold", "FOLDS"))
+    assert run.stdout.startswith("Rows with the same 'ward' stay in one fold")
+    for file in (x for x in out.rglob("*") if x.is_file() and ".skm" not in x.parts):
+        content = file.read_bytes()
+        assert not any(x.encode() in content for x in (tmp_path.name, "/acme", "ward-")), file
 
     model = pickle.loads((out / "models" / "16_model.pickle").read_bytes())
     assert list(model.feature_names_in_) == HOSTILE
@@ -72,6 +79,10 @@ def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path):
         (90, ["a|b", "--task", "guess"], "task must be one of"),
         (90, ["a|b", "--group", "Price ($)"], "needs 6 groups"),
         (90, ["a|b", "--set", "text='ward'"], "a list of names"),
+        (90, ["a|b", "--folds", "ward"], "need dates or numbers"),
+        (90, ["Price ($)", "--task", "regression"], "Regression needs numbers"),
+        (90, ["a, b"], "only one value"),
+        (90, ["a|b", "--set", "encoding='latin-99'"], "unknown encoding"),
         (20, ["a|b"], "needs 30 rows"),
     ],
 )
@@ -89,9 +100,43 @@ def test_copies_are_dropped_unless_most_rows_repeat(tmp_path, n_patterns, n_kept
     x = np.arange(100) % n_patterns
     pd.DataFrame({"x": x / 4, "target": x % 2}).to_csv(tmp_path / "t.csv", index=False)
     settings = sources.find("16").settings({"csv": str(tmp_path / "t.csv")})
-    table, usable, _ = your_table.load(settings)
-    assert len(usable.y) == n_kept
-    assert "repeat another row's features" in table.notes[-1]
+    analysis = your_table.load(settings)
+    assert len(analysis.sample.y) == n_kept
+    assert "repeat another row's features" in analysis.table.grid.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("values", "task", "expected"),
+    [
+        (range(10), "", "classification"),
+        (range(11), "", "regression"),
+        ([0.5, 1.5, 2.5], "", "regression"),
+        (range(3), "regression", "regression"),
+        (range(11), "classification", "classification"),
+    ],
+)
+def test_the_task_is_inferred_and_small_classes_are_left_out(tmp_path, values, task, expected):
+    y = [*values] * 15
+    frame = pd.DataFrame({"target": [*y, -1] if task else y}).assign(x=lambda f: f.index / 7)
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    settings = sources.find("16").settings({"csv": str(tmp_path / "t.csv"), "task": task})
+    sample = your_table.load(settings).sample
+    assert (sample.task, -1 in sample.y.values) == (expected, task == "regression")
+
+
+def test_other_settings_or_another_folder_get_another_run_folder():
+    requests = [
+        ["a/t.csv", "--set=sep=';'"],
+        ["a/t.csv", "--set=sep=','"],
+        ["b/t.csv"],
+        ["a/t.csv"],
+    ]
+    outs = set()
+    for path, *options in requests:
+        request = _parsed(["analyze", path, "y", *options])
+        request.only = "16"
+        outs.add(plan.for_training(request, {"csv": path}).out)
+    assert len(outs) == len(requests)
 
 
 def test_a_broken_row_is_named_with_the_way_past_it(tmp_path, capsys):

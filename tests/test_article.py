@@ -33,7 +33,7 @@ def test_the_head_in_ten_lines_has_the_librarys_values_and_gradients():
         ("08", {}, "make section N=08 SEED=1"),
         ("08", {"seed": 3, "n_features": 20}, "make section N=08 SET=n_features=20 SEED=4"),
         ("00", {}, "make reproduce SEED=1"),
-        ("16", {"csv": "/home/a b.csv"}, "make analyze CSV='a b.csv' TARGET=target SEED=1"),
+        ("16", {"csv": "a b.csv"}, "make analyze CSV='a b.csv' TARGET=target SEED=1"),
     ],
 )
 def test_a_page_gives_the_command_for_the_next_seed(number, changes, command):

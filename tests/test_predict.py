@@ -13,10 +13,11 @@ from pages import Page
 from pandas.testing import assert_frame_equal
 from projects import without_a_cluster
 
-from skm_extras.tables import read_report, spreadsheets
-from skm_extras.tables.files import Options
+from skm_extras.tables import spreadsheets
+from skm_extras.tables.grid import Options
 from skm_extras.tables.kept_model import KeptModel
-from skm_extras.tables.rows import read_alike
+from skm_extras.tables.layout import Layout
+from skm_extras.tables.table import Table
 from skm_study import advice, folders, labels, plots, your_table
 from skm_study.folders import Folder
 from skm_study.run.cli import main
@@ -55,7 +56,7 @@ def predict(run, tmp_path):
     def predict(rows, *options):
         text = rows if isinstance(rows, str) else rows.to_csv(**GERMAN)
         (tmp_path / "new.csv").write_text(text, encoding="utf-8")
-        out = tmp_path / "out.csv"
+        (out := tmp_path / "out.csv").unlink(missing_ok=True)
         code = main(["predict", str(run.root), str(tmp_path / "new.csv"), f"--out={out}", *options])
         assert out.exists() == (code == 0)
         return None if code else pd.read_csv(out)
@@ -67,24 +68,24 @@ def test_the_page_answers_in_the_targets_units_and_explains_only_what_ran(run):
     text = Page(run.site / "index.html").text
     found = pd.read_csv(run.results / "16_predictions.csv")
     assert found.actual.tolist() == HOUSES.price[found.line - FIRST_LINE].tolist()
-    assert len(found) == N - 2
+    assert set(found.line) == set(FIRST_LINE + HOUSES.dropna().sold.nlargest((N - 2) // 2).index)
     rmse = np.sqrt(np.square(found.actual - found.prediction).groupby(found.fold).mean()).mean()
     assert f">SKM blend</p></td>\n<td><p>{rmse:,.0f}</p>" in text
     assert all(part in text for part in (">CatBoost</p>", ">Linear model</p>", "] is 街区"))
     assert ">NCA</p>" not in text
-    assert f"make predict RUN='{run.root}'" in text
+    assert "Later rows are predicted from earlier ones" in text
     assert set(pd.read_csv(run.results / "16_columns.csv").name) == set(HOUSES.columns[1:-1])
 
 
 def test_explain_points_at_the_files_own_rows(run):
     model = pickle.loads((run.models / "16_model.pickle").read_bytes())
-    why = model.explain(read_report(run.root.parent / "train.csv", "price").X, n_rows=N)
+    why = model.explain(Table(run.root.parent / "train.csv", "price", Options()).X, n_rows=N)
     assert why.target.tolist() == HOUSES.price[why.row].tolist()
 
 
 def test_a_row_alone_gets_what_it_gets_among_the_training_rows(run, predict):
     whole = predict(HOUSES)
-    X = read_report(run.root.parent / "train.csv", "price").X
+    X = Table(run.root.parent / "train.csv", "price", Options()).X
     expected = KeptModel.load(run.models).estimator.predict(X)
     np.testing.assert_allclose(whole.prediction[HOUSES.price.notna()], expected)
     # Alone, this row shows neither its date order, nor its decimal mark, nor that zip is text.
@@ -94,8 +95,10 @@ def test_a_row_alone_gets_what_it_gets_among_the_training_rows(run, predict):
     assert_frame_equal(alone.iloc[:, 1:-1], whole.iloc[row.index, 1:-2].reset_index(drop=True))
 
 
-def test_the_result_has_an_interval_and_the_heaviest_training_lines(predict):
+def test_the_result_has_an_interval_and_the_heaviest_training_lines(predict, capsys):
     found = predict(HOUSES)
+    rmse = np.sqrt(np.square(found.prediction - HOUSES.price).mean())
+    assert f"is given ({N - 2}), the RMSE is {rmse:,.6g}" in capsys.readouterr().out
     assert found.line.tolist() == list(range(2, N + 2))
     assert found.Id.tolist() == HOUSES.Id.tolist()
     assert found.prediction.between(found.low_90, found.high_90).mean() > 0.8
@@ -109,14 +112,28 @@ def test_only_a_far_row_is_marked(predict):
     assert predict(pd.concat([HOUSES.head(1), rows[1:]])).far_from_training.tolist() == [0, 1, 1]
 
 
+@pytest.mark.parametrize("change", [{"sold": None}, {"area": None}, {"zip": None}, {"zip": "1"}])
+def test_a_value_that_training_never_had_is_far(predict, change):
+    found = predict(HOUSES.head(3).assign(**change))
+    assert found.far_from_training.all()
+    assert found.low_90.isna().all() == ("zip" not in change)
+
+
+def test_intervals_widen_until_they_hold_nine_in_ten():
+    found = pd.DataFrame({"actual": np.arange(1, 11.0), "low_90": -2.0, "high_90": 2.0})
+    assert your_table.stretch(found) == 5
+    assert your_table.stretch(found.assign(low_90=-np.inf, high_90=np.inf)) == 1
+    assert your_table.stretch(found.assign(actual=0)) == 1
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (HOUSES.drop(columns=["area", "zip"]), "needs 'area', 'zip', which the file lacks"),
+        (HOUSES.drop(columns=["area", "zip"]), "no column 'area'"),
         (HOUSES.assign(rate=0.05), "Line 2 has '0,05' in column 'rate', whose unit is '%'"),
-        (HOUSES.assign(area="12.5"), "the decimal mark is a comma"),
+        (HOUSES.assign(area="12.5"), "the decimal mark ','"),
         (HOUSES.assign(sold="01/31/2020"), "'01/31/2020' in column 'sold'"),
-        (HOUSES.head(0), "no rows"),
+        (HOUSES.head(0), "No rows"),
     ],
 )
 def test_rows_that_differ_from_training_are_refused(predict, capsys, rows, message):
@@ -130,7 +147,7 @@ def test_a_bad_row_and_an_empty_one_keep_their_places(predict):
     found = predict("\n".join(lines), "--set", "skip_bad_rows=True")
     assert found.line.tolist() == [2, 3, 4, 5]
     assert found.prediction.notna().tolist() == [False, True, True, False]
-    assert found.problem[0] == "It has 1 cell, but the header has 7."
+    assert found.problem[0] == "It does not have the header's 7 cells, but 1."
 
 
 def test_no_good_row_is_an_error(predict, capsys):
@@ -152,10 +169,25 @@ def test_make_predicts_from_a_workbook_and_text_stays_text(run, tmp_path):
     assert found.training_line_1.tolist() == [FIRST_LINE, FIRST_LINE + 1]
 
 
-def test_the_result_replaces_no_input(run, capsys):
-    train = str(run.root.parent / "train.csv")
-    assert main(["predict", str(run.root), train, "--out", train]) == 1
-    assert "would replace" in capsys.readouterr().err
+def test_only_untouched_predictions_are_replaced(run, tmp_path, capsys):
+    def predict(name, *options):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        HOUSES.head(2).to_csv(tmp_path / name, **GERMAN)
+        return main(["predict", str(run.root), str(tmp_path / name), *options])
+
+    for name in ("sales.jan.csv", "sales.feb.csv", "sales.jan.csv"):
+        assert predict(name) == 0
+    assert len(list(run.root.glob("predictions/sales.*.csv"))) == 2
+    assert predict("other/sales.jan.csv") == 1
+    assert "predictions for another file" in capsys.readouterr().err
+
+    edited = run.root / "predictions" / "sales.jan.csv"
+    edited.write_bytes(edited.read_bytes() + b"checked\n")
+    (tmp_path / "notes.txt").write_text("mine")
+    for path in (edited, tmp_path / "notes.txt", tmp_path / "sales.feb.csv"):
+        before = path.read_bytes()
+        assert predict("sales.feb.csv", f"--out={path}") == 1
+        assert path.read_bytes() == before
 
 
 def test_a_folder_of_the_first_release_gets_the_command_to_run_again(run, tmp_path, capsys):
@@ -165,8 +197,7 @@ def test_a_folder_of_the_first_release_gets_the_command_to_run_again(run, tmp_pa
     del record["sections"]["16"]["parameters"]["encoding"]
     folders.write_json(old.provenance, record)
     assert main(["predict", str(old.root), "new.csv"]) == 1
-    csv = run.root.parent / "train.csv"
-    expected = ["make", "analyze", f"CSV={csv}", "TARGET=price", "SET=steps=30"]
+    expected = ["make", "analyze", "CSV=train.csv", "TARGET=price", "SET=steps=30"]
     assert shlex.split(capsys.readouterr().err.splitlines()[-1]) == [
         *expected,
         f"OUT={old.root}-again",
@@ -187,16 +218,24 @@ def test_outside_a_checkout_the_advice_names_skm(monkeypatch):
 def test_new_rows_may_have_the_training_files_encoding_or_utf_8(tmp_path, encoding):
     (tmp_path / "old.csv").write_text("город:y\nМосква:a\nОмск:b\n", encoding="cp1251")
     (tmp_path / "new.csv").write_text("город\nОмск\n", encoding=encoding)
-    table = read_report(tmp_path / "old.csv", "y", min_class_size=1, encoding="cp1251", sep=":")
-    X, _, _ = read_alike(tmp_path / "new.csv", table.layout, Options())
+    table = Table(tmp_path / "old.csv", "y", Options(encoding="cp1251", sep=":"))
+    X, _ = Layout.of(table).read(tmp_path / "new.csv", Options())
     assert X.to_dict("list") == {"город": ["Омск"]}
+
+
+def test_new_two_digit_years_fall_near_those_of_training(tmp_path):
+    (tmp_path / "old.csv").write_text("born,y\n14/03/71,a\n02/11/75,b\n")
+    (tmp_path / "new.csv").write_text("born\n01/02/28\n")
+    layout = Layout.of(Table(tmp_path / "old.csv", "y", Options()))
+    X, _ = layout.read(tmp_path / "new.csv", Options())
+    assert pd.Timestamp(X.born[2], unit="D") == pd.Timestamp("1928-02-01")
 
 
 def test_every_model_gets_a_dates_hour_and_weekday(tmp_path):
     moments = pd.date_range("2024-01-01", periods=60, freq="7h")
     pd.DataFrame({"when": moments, "y": np.arange(60) / 7}).to_csv(tmp_path / "t.csv", index=False)
-    table = read_report(tmp_path / "t.csv", "y")
-    rows = your_table.Problem(table.X, table.y, table.task)
+    table = Table(tmp_path / "t.csv", "y", Options())
+    rows = your_table.Problem(table.X, table.y, "regression")
     assert your_table.with_dates(rows, table).X.when.tolist() == moments.tolist()
     X = your_table.with_calendar(rows, table).X
     assert X["when [hour]"].tolist() == moments.hour.tolist()

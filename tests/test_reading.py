@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import random
 import subprocess
 import sys
 import warnings
@@ -8,10 +9,12 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 from pandas.testing import assert_frame_equal
 
-from skm_extras.tables import files, read_report, read_table
+from skm_extras.datasets.tables import FOLDER
+from skm_extras.tables import grid, read_table, text
+from skm_extras.tables.table import Table
 
 CLEAN = "size,°C,city,y\n1,2.5,Köln,a\n2,-0.25,Zürich,b\n3,,Köln,a\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -32,9 +35,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def report(write):
-    return lambda content, **options: read_report(
-        write(content), "y", **{"min_class_size": 1} | options
-    )
+    return lambda content, **options: Table(write(content), "y", grid.Options(**options))
 
 
 def with_column(cells, name="x", separator=","):
@@ -45,7 +46,7 @@ def with_column(cells, name="x", separator=","):
 
 
 def noted(table, phrase):
-    return any(phrase in note for note in table.notes)
+    return any(phrase in note for note in table.grid.notes)
 
 
 def test_a_clean_file_gives_no_warning(write):
@@ -63,7 +64,10 @@ SAVED = {
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "big-endian utf-16": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "NUL after text": CLEAN.replace("Köln", "Köln\0\0"),
+    "all in quotes": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "a space before a quote": CLEAN.replace(",Köln", ', "Köln"'),
     "separate accents": CLEAN.replace("ö", "o\u0308", 1),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -82,6 +86,9 @@ SAVED = {
     "row names and tabs": CLEAN.replace("\n", "\nr{},", 3).format(1, 2, 3).replace(",", "\t"),
     "comment": "# a comment, with, commas, four\n" + CLEAN,
     "comment that names the target": "# we, predict, this, y\n" + CLEAN,
+    "sign in brackets": CLEAN.replace("-0.25", "(0.25)"),
+    "sign at the end": CLEAN.replace("-0.25", "0.25-"),
+    "full width": CLEAN.replace("2.5", "２．５"),
     "true minus": CLEAN.replace("-", "−"),
 }
 
@@ -89,7 +96,7 @@ SAVED = {
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_every_way_of_saving_gives_the_same_table(report, content):
     table = report(content)
-    assert_frame_equal(table.X, FEATURES)
+    assert_frame_equal(table.X.reset_index(drop=True), FEATURES)
     assert table.y.tolist() == ["a", "b", "a"]
 
 
@@ -102,69 +109,39 @@ def test_a_file_needs_no_target(write, name):
 
 
 @pytest.mark.parametrize("name", ["#", "# size", "#size"])
-def test_a_header_may_start_like_a_comment(write, report, name):
+def test_a_header_may_start_like_a_comment(report, name):
     content = "# made, by, us, today\n" + CLEAN.replace("size", name)
     assert list(report(content).X) == [name, "°C", "city"]
-    with pytest.warns(UserWarning, match="line 1, above the header"):
-        assert list(read_table(write(content))[0]) == [name, "°C", "city", "y"]
 
 
-@pytest.mark.parametrize(("encoding", "city"), [("cp1251", "Москва"), ("gbk", "北京")])
-def test_another_encoding_is_read_once_it_is_named(report, encoding, city):
-    content = f"city,y\n{city},a\nRome,b\n".encode(encoding)
-    assert noted(report(content), "encoding=")
-    table = report(content, encoding=encoding)
-    assert (table.X.city[0], table.notes) == (city, [])
+@pytest.mark.parametrize(
+    ("encoding", "city"), [("cp1252", "Köln"), ("cp1251", "Москва"), ("gbk", "北京")]
+)
+def test_another_encoding_is_refused_until_it_is_named(report, encoding, city):
+    content = f"city,y\nRome,b\n{city},a\n".encode(encoding)
+    with pytest.raises(ValueError, match=r'Line 3 is not Unicode.*encoding="cp1252"'):
+        report(content)
+    assert report(content, encoding=encoding).X.city[3] == city
 
 
 def test_any_separator_can_be_named(report):
-    assert_frame_equal(report(CLEAN.replace(",", ":"), sep=":").X, FEATURES)
+    assert report(CLEAN.replace(",", ":"), sep=":").X.city.tolist() == FEATURES.city.tolist()
 
 
 def test_an_extra_cell_between_commas_is_no_row_name(report):
-    with pytest.raises(ValueError, match="Line 2 has 3 cells"):
+    with pytest.raises(ValueError, match=r"Line 2 does not .* but 3"):
         report("x,y\n3,5,a\n7,25,b\n")
 
 
-@pytest.mark.parametrize("decimal", [None, ","])
-def test_a_workbook_is_read_by_its_own_types_and_row_numbers(tmp_path, decimal):
-    frame = FEATURES.assign(
-        share=[1.234, 2.125, 3.0],
-        day=pd.to_datetime(["1970-01-02 12:00", "1970-02-01 00:00", None]),
-        code=["01", "02", "10"],
-        y=list("aba"),
-    )
-    path = tmp_path / "table.xlsx"
-    with pd.ExcelWriter(path) as book:
-        frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
-        frame[["size", "y"]].to_excel(book, sheet_name="Less", index=False)
-    table = read_report(path, "y", min_class_size=1, decimal=decimal)
-    assert_frame_equal(table.X, frame.drop(columns="y").assign(day=[1.5, 31, np.nan]))
-    assert table.lines.tolist() == [4, 5, 6]
-    assert noted(table, "sheet='Less'")
-    for sheet in ("Less", 1):
-        assert list(read_report(path, "y", min_class_size=1, sheet=sheet).X) == ["size"]
-    with pytest.raises(ValueError, match="no sheet 'More', only 'Data', 'Less'"):
-        read_table(path, "y", sheet="More")
-
-
-def test_the_report_says_how_the_file_was_read(report):
-    with warnings.catch_warnings(action="error"):
-        table = report(("Title\n\n" + SEMICOLONS.replace(".", ",")).encode("cp1252"))
-    assert (table.encoding, table.separator, table.decimal) == ("Windows-1252", ";", ",")
-    assert (table.header_line, table.lines.tolist()) == (3, [4, 5, 6])
-    assert table.column_types == {"size": "number", "°C": "number", "city": "text", "y": "text"}
-    assert noted(table, "Left out line 1, above the header")
-
-
 BAD_ROWS = {
-    "4,1.5,a": "has 3 cells, but the header has 4",
-    "4,1,5,Bonn,": "has 5 cells",
+    "4,1.5,a": "does not have the header's 4 cells, but 3",
+    "4,1,5,Bonn,": "does not .* but 5",
     "4,14.6 9,Bonn,a": "has '14.6 9' in column '°C', which holds numbers",
     "4,inf,Bonn,a": "has 'inf'",
     "4,1e999,Bonn,a": "has '1e999'",
-    '4,"1,5",Bonn,a': "has '1,5' .* decimal mark is a point",
+    '4,"1,5",Bonn,a': "has '1,5' .* decimal mark '.'",
     '4,1.5,"Bonn,a': "has a quote that is not closed",
+    "4,#DIV/0!,Bonn,a": "has '#DIV/0!'",
     "size,°C,city,y": "repeats the header",
     "Second region,,,": "has 'Second region' in column 'size'",
 }
@@ -175,9 +152,8 @@ def test_a_bad_row_is_refused_or_skipped_by_its_line(write, row, cause):
     path = write(CLEAN.replace("3,,", f"\n{row}\n3,,"))
     with pytest.raises(ValueError, match=f"Line 5 {cause}.*skip_bad_rows=True"):
         read_table(path, "y")
-    with pytest.warns(UserWarning, match=f"line 5: it {cause}|too small") as caught:
+    with pytest.warns(UserWarning, match=f"Left out line 5 as bad. Line 5 {cause}"):
         X, _ = read_table(path, "y", skip_bad_rows=True)
-    assert "line 5" in str(caught[0].message)
     assert_frame_equal(X, FEATURES)
 
 
@@ -188,21 +164,19 @@ def test_every_skipped_line_is_named(report):
 
 REFUSED = {
     "is empty": "\n \n",
-    "no rows below the header": "x,y\n",
-    "only one column": "x:y\n1:2\n",
-    "Excel workbook": b"PK\x03\x04\x14\x00",
+    "No rows": "x,y\n",
+    "no column 'y'.* are 'x:y'": "x:y\n1:2\n",
+    "no .xlsx or .xls workbook": b"PK\x03\x04\x14\x00",
     "gzip file is damaged": gzip.compress(CLEAN.encode(), mtime=0)[:-12],
-    "Line 1 holds a NUL": CLEAN.encode("utf-16-le"),
-    "not UTF-8, UTF-16 or Windows-1252 .* encoding=": b"x,y\n\x81,a\n",
+    "Line 4 is not Unicode": CLEAN.encode().replace(b"3,,K\xc3", b"3,,K"),
     "Line 1 has a quote": '"x,y\n1,a\n2,b\n',
-    "Line 2 has a quote .* Too many": "x,y\n" + '"1"a,b\n' * 1100,
-    "'x' for both column 1 and column 2": "x,x ,y\n1,2,a\n",
-    "add a line of column names": "5.1,3.5,setosa\n4.9,3.0,setosa\n",
-    "Line 4 looks like a row of totals": "x,y\na,1\nb,2\nTotal,3\n",
-    "No rows are left": "x,y\n1,\n2,?\n",
-    "No feature columns are left": "x,y\n,a\n,b\n",
-    "needs two distinct values": "x,y\n1,a\n2,a\n",
+    "Line 3 has a quote": 'x,y\n1,a\n2,"b\n3,c\n',
+    "the name 'x' twice": "x,x ,y\n1,2,a\n",
+    "header, though it holds numbers": "5.1,3.5,setosa\n4.9,3.0,setosa\n",
+    "without a target": "x,y\n1,\n2,?\n",
+    "no feature columns are left": "x,y\n,a\n,b\n",
     "limit of 10,000 columns": "x," * 10_000 + "y\n1,2\n",
+    "limit of 50,000,000 cells": "x," * 9_000 + "y" + "\n" * 6_000,
 }
 
 
@@ -214,7 +188,7 @@ def test_a_refusal_names_the_cause(report, cause, content):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_the_size_limit_holds_for_the_unpacked_text(report, monkeypatch, pack):
-    monkeypatch.setattr(files, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(grid, "MAX_MB", 1)
     with pytest.raises(ValueError, match="limit of 1 MB"):
         report(pack(b"1,2\n" * 300_000))
 
@@ -224,10 +198,10 @@ def test_a_missing_file_is_an_os_error(tmp_path):
         read_table(tmp_path / "absent.csv", "y")
 
 
-@pytest.mark.parametrize("keyword", ["target", "drop", "group", "text", "numbers"])
+@pytest.mark.parametrize("keyword", ["target", "drop", "text", "numbers"])
 def test_an_unknown_column_lists_the_columns_and_the_nearest(write, keyword):
-    with pytest.raises(ValueError, match=f"{keyword} names 'cty'.*mean 'city'.*'size', '°C'"):
-        read_report(write(CLEAN), **{"target": "y", keyword: "cty"})
+    with pytest.raises(ValueError, match=r"no column 'cty'.*mean 'city'.*'size', '°C'"):
+        read_table(write(CLEAN), **{"target": "y", keyword: "cty"})
 
 
 def test_names_match_in_any_case_and_dropped_columns_are_not_checked(report):
@@ -242,8 +216,8 @@ def test_a_label_given_as_the_target_does_not_move_the_header(write):
 
 def test_stray_quotes_that_join_rows_are_noted(report):
     table = report('x,y\n"p,a\nq,b\nr",a\ns,b\n')
-    assert noted(table, "spans lines 2 to 4")
-    assert table.lines.tolist() == [2, 5]
+    assert noted(table, "past the end of line 2")
+    assert table.X.index.tolist() == [2, 5]
 
 
 @pytest.mark.parametrize(
@@ -255,8 +229,12 @@ def test_stray_quotes_that_join_rows_are_noted(report):
         (["1.234,5", "1\xa0000"], ";", [1234.5, 1000]),
         (["$1,200.50", "-$3"], ",", [1200.5, -3]),
         (["12 kg", "1.5 kg"], ",", [12, 1.5]),
-        (["12 kg", "14", "0", "15 kg", "9 kg"], ",", [12, 14, 0, 15, 9]),
-        (["１２", "٣"], ",", [12, 3]),
+        (["12 kg", "0", "15 kg"], ",", [12, 0, 15]),
+        (["50.25", "(87.25)", "(124.25)", "(1,161.25)"], ",", [50.25, -87.25, -124.25, -1161.25]),
+        (["50.25", "87.25-", "124.25-"], ",", [50.25, -87.25, -124.25]),
+        (["($5.50)", "$(6)", "$-7", "–$8"], ",", [-5.5, -6, -7, -8]),
+        (["1 234,5 €", "(2,5 €)"], ";", [1234.5, -2.5]),
+        (["03:00:00", "27:00:00"], ",", [0.125, 1.125]),
         (["$5", "$6", "900"], ",", [5, 6, 900]),
         (["5%", "0", "7%"], ",", [5, 0, 7]),
         (["+5", "5.", ".5", "+1E+2"], ",", [5, 5, 0.5, 100]),
@@ -271,15 +249,20 @@ def test_spellings_of_numbers(report, cells, separator, expected):
 @pytest.mark.parametrize(
     ("cells", "lines"),
     [
-        (["5k", "6k", "7k", "900", "800", "8k"], "Line 5 has '900'.*line 6"),
+        (["5k", "6k", "7k", "900", "800", "8k"], "Line 5 has '900'.*lines 5, 6"),
         (["5%", "0.09", "7%"], "Line 3 has '0.09'"),
         (["5%", "0.09", "0.07"], "Line 2 has '5%'"),
         (["5 kg", "900 g", "7 kg"], "Line 3 has '900 g'"),
         (["5 kg", "900", "7 kg"], "Line 3 has '900'"),
+        (["5.25 CR", "7.5", "6.25 CR"], "Line 2 has '5.25 CR'"),
+        (["5.25 S", "7.5", "6.25 S"], "Line 3 has '7.5'"),
+        (["△5.25", "7.5", "△6.25"], "Line 2 has '△5.25'"),
+        (["5 CR", "7 DR", "6 CR", "8 DR"], "Line 2 has '5 CR'"),
+        (["12,-", "3,5", "4,5"], "Line 2 has '12,-'"),
         (["$5", "€6", "$7"], "Line 3 has '€6'"),
     ],
 )
-def test_mixed_units_are_refused_with_their_lines(report, cells, lines):
+def test_mixed_units_and_unknown_signs_are_refused_with_their_lines(report, cells, lines):
     with pytest.raises(ValueError, match=lines):
         report(with_column(cells))
 
@@ -289,8 +272,8 @@ def test_a_mark_that_may_be_either_needs_the_keyword(report, mark, separator):
     content = with_column(["7", f"1{mark}234"], separator=separator)
     with pytest.raises(ValueError, match=r"Line 3 has '1.234'.*decimal="):
         report(content)
-    assert report(content, decimal=mark).X["x"][1] == 1.234
-    assert report(content, decimal=".,".replace(mark, "")).X["x"][1] == 1234
+    assert report(content, decimal=mark).X["x"][3] == 1.234
+    assert report(content, decimal=".,".replace(mark, "")).X["x"][3] == 1234
 
 
 @pytest.mark.parametrize(
@@ -301,7 +284,9 @@ def test_a_mark_that_may_be_either_needs_the_keyword(report, mark, separator):
         (["2/1/70", "1/13/70 6:00 PM"], [31, 12.75]),
         (["1 Feb 1970", "January 13, 1970"], [31, 12]),
         (["13.1.70", "1.2.70"], [12, 31]),
-        (["13/01/24", "16/03/24"], [19735, 19798]),
+        (["14/03/67", "02/11/75"], [-1024, 2131]),
+        (["01/13/25", "01/13/36", "01/13/45"], [20101, 24118, 27406]),
+        (["13-Jan-24", "16-Mar-24"], [19735, 19798]),
         (["1970-02", "1970-01"], [31, 0]),
         (["1970-01-02 06:00+06:00", "1970-01-02 00:00"], [1, 1]),
         (["06:00", "18:00:00"], [0.25, 0.75]),
@@ -309,43 +294,101 @@ def test_a_mark_that_may_be_either_needs_the_keyword(report, mark, separator):
 )
 def test_dates_are_days_since_1970(report, cells, expected):
     table = report(with_column(cells))
-    assert (table.X["x"].tolist(), table.column_types["x"]) == (expected, "date")
+    assert (table.X["x"].tolist(), table.columns["x"].format.kind) == (expected, "date")
 
 
 def test_dates_that_fit_both_orders_need_the_keyword(report):
     content = with_column(["01/01/1970", "01/02/1970"])
     with pytest.raises(ValueError, match=r"Line 3 has '01/02/1970'.*day_first"):
         report(content)
-    assert report(content, day_first=True).X["x"][1] == 31
-    assert report(content, day_first=False).X["x"][1] == 1
-
-
-def test_dates_whose_year_may_come_first_are_refused(report):
-    content = with_column(["24-01-13", "24-02-14", "24-03-16"])
-    with pytest.raises(ValueError, match=r"Line 2 has '24-01-13'.*ambiguous.*the year"):
-        report(content)
-    assert report(content, day_first=True).X["x"][0] == 15729
+    assert report(content, day_first=True).X["x"][3] == 31
+    assert report(content, day_first=False).X["x"][3] == 1
 
 
 @pytest.mark.parametrize(
-    "cells",
+    ("cells", "cause"),
     [
-        ["Market 10", "Junior 12"],
-        ["1 Marathon 12", "2 Decade 10"],
-        ["1.2.10", "1.3.11"],
-        ["1.2.10", "1.14.12", "2.0.11"],
-        ["24:23", "19:05"],
+        ([f"{22 + i // 12}/{1 + i % 12:02}/01" for i in range(36)], "the year comes first"),
+        (["13/01/24", "16/03/24"], "the year comes first"),
+        ([f"01/13/{year % 100:02}" for year in range(1925, 2020, 3)], "the century"),
+        (["13/01/24", "31/02/24"], "the year comes first"),
+        (["1.2.10", "1.3.11"], "comes first"),
+        (["24:23", "19:05"], "Line 2 has '24:23'"),
     ],
 )
+def test_what_may_be_other_dates_or_none_is_refused(report, cells, cause):
+    with pytest.raises(ValueError, match=f"{cause}.*text="):
+        report(with_column(cells))
+    assert report(with_column(cells), text="x").X.x.tolist() == cells
+
+
+@pytest.mark.parametrize("cells", [["Market 10", "Junior 12"], ["1 Marathon 12", "2 Decade 10"]])
 def test_what_only_looks_like_a_date_stays_text(report, cells):
     assert report(with_column(cells)).X["x"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('x,z,y\n"1,200",0.5,a\n950,1,b\n', 1200),
+        ("x;z;y\n1.200;0,5;a\n950;1;b\n", 1200),
+        ('x,z,y\n"1,200","1,2",a\n"2,500",1,b\n950,1,b\n', None),
+        ('x,z,y\n1.200,"1,2",a\n950,1,b\n', None),
+        ("x;z;y\n1.200;52.52;a\n2.500;48.1;b\n", None),
+        ("x\tz\ty\n1.200\t52.52\ta\n2.500\t48.1\tb\n", None),
+    ],
+)
+def test_another_column_settles_a_mark_only_by_the_separators_custom(report, content, expected):
+    if expected:
+        assert report(content).X.x[2] == expected
+    else:
+        with pytest.raises(ValueError, match=r"Line 2 has '1.200' in column 'x'.*decimal="):
+            report(content)
+
+
+def test_the_keyword_leaves_a_column_that_shows_its_mark_alone(report):
+    X = report("x;z;y\n1.200;52.52;a\n2.500;48.1;b\n", decimal=",").X
+    assert X.to_dict("list") == {"x": [1200, 2500], "z": [52.52, 48.1]}
+
+
+@pytest.mark.parametrize("place", [0, 9, 20])
+@pytest.mark.parametrize("name", ["Total", "Итого", ""])
+def test_a_row_of_sums_is_found_wherever_it_stands(report, place, name):
+    rng = np.random.default_rng(place)
+    frame = pd.DataFrame({"shop": "a", "sales": rng.uniform(1, 99, 20), "y": rng.normal(size=20)})
+    rows = frame.round(2).to_csv(index=False).splitlines()
+    rows.insert(1 + place, f"{name},{frame.sales.sum():.1f},{frame.y.mean():.2f}")
+    content = "\n".join([*rows, "Exported today,,"])
+    with pytest.raises(ValueError, match=f"Line {place + 2} sums up other rows"):
+        report(content)
+    assert report(content, skip_bad_rows=True).y.tolist() == frame.y.round(2).tolist()
+
+
+def test_subtotals_and_averages_go_by_their_names(report):
+    content = "x,y\na,1\nb,2\nSubtotal,3\nc,7\nd,9\nTotal,19\nAverage,4.75\n"
+    assert report(content, skip_bad_rows=True).y.tolist() == [1, 2, 7, 9]
+
+
+@pytest.mark.parametrize("name", ["forestfires", "cpu_performance", "glass", "yacht", "ecoli"])
+def test_a_real_table_is_read_as_pandas_reads_it(name):
+    with warnings.catch_warnings(action="ignore"):
+        X, _ = read_table(FOLDER / f"{name}.csv.gz")
+    expected = pd.read_csv(FOLDER / f"{name}.csv.gz")[X.columns]
+    assert_frame_equal(X, expected, check_dtype=False)
+
+
+def test_na_is_a_class_beside_other_codes_and_missing_beside_words(report):
+    assert report("x,y\n1,NA\n2,EU\n3,AS\n").y.tolist() == ["NA", "EU", "AS"]
+    assert report("x,y\n1,NA\n2,male\n3,female\n").y.tolist() == ["male", "female"]
+    with pytest.raises(ValueError, match=r"Line 2 has 'NA'.*may be a class.*text="):
+        report("x,y\n1,NA\n2,EMEA\n3,APAC\n")
 
 
 @pytest.mark.parametrize("labels", [["3.1", "3.10", "3.9"], ["None", "1", "2"]])
 def test_classes_that_look_like_numbers_stay_apart(report, labels):
     content = "x,y\n" + "".join(f"1,{label}\n" for label in labels)
     table = report(content)
-    assert (table.y.tolist(), table.task) == (labels, "classification")
+    assert table.y.tolist() == labels
     assert report(content, numbers="y").y.nunique() == 2
 
 
@@ -372,7 +415,7 @@ def test_none_is_a_label_and_na_can_be_one(report):
     content = with_column(["None", "NA", "EU"])
     table = report(content)
     assert table.X["x"].isna().tolist() == [False, True, False]
-    assert noted(table, "'NA' in 1 row, read as missing")
+    assert noted(table, "'NA', read as missing")
     assert report(content, text=["x"]).X["x"].tolist() == ["None", "NA", "EU"]
 
 
@@ -385,7 +428,9 @@ def test_labels_that_differ_in_case_are_noted(report):
     [
         ("name", [f"N{i}" for i in range(30)], "identifier", "text"),
         ("patientID", range(900, 0, -30), "identifier", "numbers"),
-        ("n", range(1, 31), "numbers the rows", "numbers"),
+        ("patient_id", [*range(900, 0, -30)] * 4, "identifier", "numbers"),
+        ("Subject", [*"abcdefgh"] * 9, "identifier", "text"),
+        ("n", range(1, 31), "row numbers", "numbers"),
         ("Unnamed: 0", [7 * i % 30 for i in range(30)], "saved index", "numbers"),
         ("index", [7 * i % 90 for i in range(30)], "saved index", "numbers"),
         ("remark", [f"seen at nest {i} today" for i in range(6)], "free text", "text"),
@@ -407,50 +452,28 @@ def test_years_hours_and_constants_are_kept(report, cells):
 def test_empty_and_unnamed_columns_and_rows_without_a_target_are_noted(report):
     table = report(",x,void,y\n0,1,,5\n1,2,,?\n2,3,,6\n")
     assert (list(table.X), table.y.tolist(), table.y.dtype) == (["x"], [5, 6], np.int64)
-    for phrase in ("column 1, as it has no name", "'void', as it has no values", "target: line 3"):
+    for phrase in (
+        "column 1, as it has no name",
+        "'void', as it has no values",
+        "line 3, without a target",
+    ):
         assert noted(table, phrase)
-
-
-def test_only_the_report_leaves_out_small_classes(write):
-    path = write("x,site,y\n1,r,c\n" + "2,p,a\n3,q,b\n" * 3)
-    table = read_report(path, "y", group="site")
-    assert (list(table.X), table.groups.tolist()) == (["x"], list("pqpqpq"))
-    assert table.y.index.tolist() == list(range(6))
-    assert noted(table, "Left out line 2, as classes")
-    with pytest.warns(UserWarning, match=r"too small to split: 'c' \(1 row\)"):
-        assert len(read_table(path, "y")[1]) == 7
-
-
-@pytest.mark.parametrize(
-    ("values", "task", "expected"),
-    [
-        (range(10), None, "classification"),
-        (range(11), None, "regression"),
-        ([0.5, 1.5, 2.5], None, "regression"),
-        (range(3), "regression", "regression"),
-        (range(11), "classification", "classification"),
-    ],
-)
-def test_the_task_is_inferred_unless_set(report, values, task, expected):
-    assert report("x,y\n" + "".join(f"1,{v}\n" for v in values), task=task).task == expected
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"task": "regression"}, "Regression needs numbers"),
-        ({"task": "ranking"}, "task must be"),
         ({"decimal": ";"}, "decimal must be"),
-        ({"encoding": "latin-99"}, "cannot be read as 'latin-99'"),
-        ({"encoding": "ascii"}, "cannot be read as 'ascii'"),
+        ({"encoding": "latin-99"}, "unknown encoding: latin-99"),
+        ({"encoding": "ascii"}, "Line 1 is not ascii"),
         ({"sep": "tab"}, "sep must be one character"),
         ({"sheet": "Data"}, "not a workbook"),
-        ({"drop": "y"}, "cannot also be dropped"),
-        ({"text": "size", "numbers": "size"}, "both text and numbers"),
+        ({"drop": "y"}, "keywords that conflict"),
+        ({"text": "size", "numbers": "size"}, "keywords that conflict"),
     ],
 )
 def test_wrong_options_are_refused(report, options, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises((ValueError, LookupError), match=cause):
         report(CLEAN, **options)
 
 
@@ -459,34 +482,58 @@ def test_reading_does_not_import_tensorflow():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@given(
-    rows=st.lists(
-        st.tuples(
-            st.integers(-(10**9), 10**9),
-            st.floats(allow_nan=False, allow_infinity=False),
-            st.text("ab é€,;\t\n\"'", max_size=6).map("<{}>".format),
-        ),
-        max_size=8,
-    ),
-    separator=st.sampled_from(",;\t"),
-    decimal=st.sampled_from(".,"),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
-    line_end=st.sampled_from(["\n", "\r\n"]),
-)
-def test_what_pandas_writes_is_read_back(
-    tmp_path_factory, rows, separator, decimal, encoding, line_end
-):
-    X = pd.DataFrame([(0, 0.5, "p"), (1, 1.5, "q"), *rows], columns=["n", "x", "label"])
-    y = [index % 2 for index in X.index]
-    path = tmp_path_factory.mktemp("round_trip") / "table.csv"
-    X.assign(y=y).to_csv(
-        path,
-        index=False,
-        sep=separator,
-        decimal=decimal,
-        encoding=encoding,
-        lineterminator=line_end,
-    )
-    table = read_report(path, "y", min_class_size=1)
-    assert_frame_equal(table.X, X, check_exact=True)
-    assert table.y.tolist() == y
+@given(st.text('ab ,"\n', max_size=14), st.integers(1, 3))
+@settings(max_examples=500)
+def test_the_quick_way_to_split_agrees_with_the_careful_one(body, width):
+    if columns := text.split_quickly(body := body.rstrip("\n"), ",", width):
+        rows, faults = text.split(body.split("\n"), ",")
+        quick = enumerate(zip(*(each.to_pylist() for each in columns), strict=True), 1)
+        assert not faults
+        assert {n: [*map(str.strip, x)] for n, x in quick} == {
+            n: [*map(str.strip, x)] for n, x in rows.items()
+        }
+
+
+SIGNS = ["-{}", "−{}", "({})", "{}-"]
+UNITS = ["{}", "${}", "{} €", "{}%", "{} kg"]
+DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%Y/%m/%d %H:%M"]
+SHORT_DATES = ["%d/%m/%y", "%m/%d/%y", "%y-%m-%d", "%d-%b-%y"]
+
+
+def test_a_table_in_any_convention_is_read_back_or_refused(write):
+    n_refused = 0
+    for seed in range(120):
+        rng = random.Random(seed)
+        n, digits, decimal = rng.choice([2, 4, 30]), rng.choice([0, 2, 3]), rng.choice(".,")
+        separator, sign, unit = rng.choice(",;\t|"), rng.choice(SIGNS), rng.choice(UNITS)
+        # Between commas, a lone 1.234 is taken at face value.
+        groupings = ["", "\xa0", "'", *(",." if separator != "," else ",").replace(decimal, "")]
+        marks = {ord("."): decimal, ord(","): rng.choice(groupings)}
+        size, dated = rng.choice([9, 900, 9e6]), rng.choice(DATES + SHORT_DATES)
+        amounts = [round(rng.uniform(-size, size), digits) for _ in range(n)]
+        start = rng.randrange(-15_000, 20_000)
+        days = [start + rng.randrange(rng.choice([9, 9_000])) for _ in range(n)]
+        labels = ["<" + "".join(rng.choices('aé ,;|\t\n"', k=3)) + ">" for _ in range(2)]
+        written = [unit.format(f"{abs(x):,.{digits}f}".translate(marks)) for x in amounts]
+        content = pd.DataFrame(
+            {
+                "amount": [
+                    sign.format(w) if x < 0 else w for w, x in zip(written, amounts, strict=True)
+                ],
+                "day": pd.to_datetime(days, unit="D").strftime(dated),
+                "y": labels * (n // 2),
+            }
+        ).to_csv(index=False, sep=separator, lineterminator=rng.choice(["\n", "\r\n"]))
+        path = write(content.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"])))
+        try:
+            table, refusal = Table(path, "y", grid.Options()), ""
+        except ValueError as error:
+            refusal = str(error)
+        if refusal:
+            assert "the file does not show" in refusal, content
+            n_refused += 1
+            continue
+        assert (table.X.amount.tolist(), table.y.tolist()) == (amounts, labels * (n // 2)), content
+        centuries = [-36_525, 0, 36_525] if dated in SHORT_DATES else [0]
+        assert set(table.X.day - days) in [{shift} for shift in centuries], content
+    assert 10 < n_refused < 60

@@ -105,3 +105,12 @@ def test_a_released_run_folder_is_read_whole(tmp_path):
     assert [(run.site / name).exists() for name in ("gone.html", "mine.txt")] == [False, True]
     assert site_problems(run.site) == []
     assert "0.908 (0.881 to 0.935)" in (run.site / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_released_model_reads_and_predicts_new_rows_as_it_did(tmp_path, capsys):
+    """Alone, these rows show neither their decimal mark nor the order of their dates."""
+    run, out = shutil.copytree(SAVED / "reading_1", tmp_path / "run"), tmp_path / "found.csv"
+    assert main(["predict", str(run), str(run / "new.csv"), "--out", str(out)]) == 0
+    expected = pd.read_csv(run / "predictions.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(out), expected, rtol=1e-4)
+    assert "the RMSE is 39,0" in capsys.readouterr().out

@@ -30,6 +30,4 @@ def _next_seed(source: Source, settings: parameters.Parameters) -> str:
     changes = {"seed": settings["seed"] + 1}
     if source.number == SUMMARY:
         return advice.command("reproduce", **changes)
-    if settings.get("csv"):  # without its folder, which a shared page should not give away
-        changes["csv"] = Path(settings["csv"]).name
     return advice.to_run(source, settings | changes)

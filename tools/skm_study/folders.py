@@ -46,6 +46,8 @@ class Folder:
     site_record = _Part("site/.files.json")
     work = _Part(".skm")
     scratch = _Part(".skm/scratch")  # holds sections while they run
+    table_folder = _Part(".skm/table_folder.json")  # private, unlike the pages and the results
+    predictions_record = _Part(".skm/predictions.json")  # the digests of what `predict` wrote
     log = _Part(".skm/log.txt")
 
     @property

@@ -1,8 +1,9 @@
 """A reader's own table, read and checked for section 16."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,66 +12,103 @@ import pandas as pd
 from skm._checks import Array
 from skm_extras.blend.columns import read_numbers, sources_in
 from skm_extras.datasets.tables import FOLDER, N_FOLDS, Problem
-from skm_extras.tables import Table, read_report
+from skm_extras.tables.columns import FEW_VALUES
+from skm_extras.tables.grid import Options
+from skm_extras.tables.table import Table
+from skm_extras.tables.wording import listed, on_lines
 from skm_study import StudyError
+from skm_study.folds import Folding, choose
 from skm_study.parameters import Parameters
+from skm_study.standings import BLEND
 
 EXAMPLE = FOLDER / "credit_g.csv.gz"
-FEWEST_ROWS = 30
-FEWEST_GROUPS = 2 * N_FOLDS
-NOT_FOR_THE_READER = ("seed", "csv", "target", "most_rows", "steps")
+FEWEST_ROWS, FEWEST_TO_TRAIN, SMALLEST_CLASS = 30, 10, 3
+CONSTANT = "Constant guess"
+TOY = "This run is a toy: its models trained for only {} steps, so do not act on its results."
 
 
-def path_of(settings: Parameters) -> Path:
-    return Path(settings["csv"] or EXAMPLE)
+@dataclass(frozen=True)
+class Analysis:
+    table: Table
+    everything: Problem
+    sample: Problem  # on which the models are compared
+    folds: list[tuple[Array, Array]]
+    folding: Folding
 
 
-def given(settings: Parameters) -> Parameters:
-    """The reader's options. A notebook has an empty string for one that is not set."""
-    return {name: x for name, x in settings.items() if name not in NOT_FOR_THE_READER and x != ""}
+def options_in(settings: Parameters) -> Options:
+    """A notebook has an empty string for one that is not set."""
+    names = {field.name for field in fields(Options)}
+    return Options(**{name: x for name, x in settings.items() if name in names and x != ""})
 
 
 @contextmanager
 def errors_for_users() -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
+    except (ValueError, LookupError) as error:
         hint = '\nGive such an option as SET="name=value" to make, or --set "name=value" to skm.'
         raise StudyError(f"{error}{hint if 'pass ' in str(error).lower() else ''}") from None
 
 
-def load(settings: Parameters) -> tuple[Table, Problem, Problem]:
-    """What the file holds, its rows without copies, and the sample on which models are compared."""
+def load(settings: Parameters, folder: Path | None = None) -> Analysis:
+    """The file's folder is no parameter, as the page and the record would give it away."""
+    folder = folder or Path(os.environ.get("SKM_TABLE_FOLDER", ""))
+    group, seed = settings["group"], settings["seed"]
     with errors_for_users():
-        table = read_report(path_of(settings), settings["target"], **given(settings))
-    rows, n_copies = Problem(table.X, table.y, table.task, table.groups), table.X.duplicated().sum()
-    rng = np.random.default_rng([settings["seed"], 0])
-    if 2 * n_copies > len(table.y):
-        table.notes.append(
-            "Most rows repeat another row's features, so the repeats were taken for real "
-            "observations, and kept. If they are mere copies, the scores are too good."
-        )
-        rows = rows.take(rng.permutation(len(table.y)))
+        options = options_in(settings | {"drop": settings["drop"] + [group] * bool(group)})
+        table = Table(folder / (settings["csv"] or EXAMPLE), settings["target"], options)
+        task = _prepare_target(table, settings["task"])
+        folding = choose(table, task == "classification", group, settings["folds"])
+    _leave_out(
+        table, [x for x in folding.identifiers if x not in (*options.text, *options.numbers)]
+    )
+    everything = rows = Problem(table.X, table.y, task, folding.groups)
+    if folding.times is not None and (undated := folding.times.isna()).any():
+        table.grid.notes.append(f"The comparison leaves out {undated.sum():,} rows without a date.")
+        rows = rows.take(np.flatnonzero(~undated))
+    sample = _sample(rows, settings["most_rows"], np.random.default_rng([seed, 0]), table)
+    if len(sample.y) < FEWEST_ROWS:
+        raise StudyError(f"A comparison needs {FEWEST_ROWS} rows, but there are {len(sample.y)}.")
+    split = folding.split(sample, np.random.default_rng([seed, 1]))
+    for train in (sample.take(positions) for positions, _ in split):
+        n_groups = len(train.y) if train.groups is None else train.groups.nunique()
+        if len(train.y) < FEWEST_TO_TRAIN or train.y.nunique() < 2 or n_groups < N_FOLDS:
+            raise StudyError(
+                f"A fold leaves too little to train on: {len(train.y)} rows, with "
+                f"{train.y.nunique()} values of {train.y.name!r}. {folding.explanation()}"
+            )
+    return Analysis(table, everything, sample, split, folding)
+
+
+def verdict(scores: pd.DataFrame, steps: int) -> str:
+    """From the scores of each model in each fold: the blend, its best rival and the constant."""
+    means = scores.groupby("model").mean()
+    if "rmse" in means:
+        order = means.rmse.sort_values(kind="stable").index
+        shown = means.rmse.map("an RMSE of {:,.6g}".format) + means.r2.map(" (R² = {:.3g})".format)
     else:
-        rows = rows.sample(len(table.y), rng)
-        if n_copies:
-            table.notes.append(f"Left out {n_copies:,} rows that repeat another row's features.")
-    sample = rows.take(np.arange(min(len(rows.y), settings["most_rows"])))
-    if len(sample.y) < len(rows.y):
-        table.notes.append(f"The comparison uses a random sample of {len(sample.y):,} rows.")
-    _check_comparable(sample, settings["seed"])
-    return table, rows, sample
+        order = means.error.sort_values(kind="stable").index
+        shown = means.error.map("{:.1%} wrong labels".format)
+    rival = order.drop([BLEND, "The post's SKM", CONSTANT])[0]
+    return f"{TOY.format(steps)} " * bool(steps) + (
+        f"On rows that it had not seen, the {BLEND} has {shown[BLEND]}. The best other model, "
+        f"{rival}, has {shown[rival]}, and a constant guess has {shown[CONSTANT]}."
+    )
 
 
-def folds(sample: Problem, seed: int) -> list[tuple[Array, Array]]:
-    return sample.folds(np.random.default_rng([seed, 1]))
+def stretch(found: pd.DataFrame) -> float:
+    """By how much the 90% intervals of held-out rows must widen to hold 90% of their targets."""
+    reach = (found.high_90 - found.low_90) / 2
+    scores = ((found.actual - (found.low_90 + reach)).abs() / reach).dropna()
+    return float(np.fmax(scores[np.isfinite(scores)].quantile(0.9, interpolation="higher"), 1))
 
 
 def with_dates(rows: Problem, table: Table) -> Problem:
     """Days since 1970 as dates again, so that the blend can take their hour, weekday and month."""
     X = rows.X.copy()
     for name in X.columns:
-        if table.column_types[name] == "date":
+        if table.columns[name].format.kind == "date":
             X[name] = pd.to_datetime((86_400_000 * X[name]).round().astype("Int64"), unit="ms")
     return replace(rows, X=X)
 
@@ -85,16 +123,54 @@ def with_calendar(rows: Problem, table: Table) -> Problem:
     return replace(rows, X=rows.X.assign(**parts))
 
 
-def _check_comparable(sample: Problem, seed: int) -> None:
-    if len(sample.y) < FEWEST_ROWS:
-        raise StudyError(f"A comparison needs {FEWEST_ROWS} rows, but there are {len(sample.y)}.")
-    if sample.groups is not None and sample.groups.nunique() < FEWEST_GROUPS:
-        raise StudyError(
-            f"A comparison needs {FEWEST_GROUPS} groups, but {sample.groups.name!r} has "
-            f"{sample.groups.nunique()}."
+def _prepare_target(table: Table, task: str) -> str:
+    """Gives the task, and leaves out the classes that are too small to split."""
+    y, notes, is_text = table.y, table.grid.notes, table.y.dtype.kind not in "if"
+    if task == "regression" and is_text:
+        raise ValueError(f"Regression needs numbers, but {y.name!r} is text. {' '.join(notes)}")
+    if y.nunique() < 2:
+        raise ValueError(f"The target {y.name!r} has only one value.")
+    is_few = y.nunique() <= (FEW_VALUES if y.dtype.kind == "i" else 2)
+    if task == "regression" or not (task or is_text or is_few):
+        return "regression"
+    if not (task or is_text) and y.nunique() > 2:
+        notes.append(
+            f"The numbers in {y.name!r} were taken as classes. TASK=regression undoes that."
         )
-    if any(sample.y.iloc[train].nunique() < 2 for train, _ in folds(sample, seed)):
-        raise StudyError(
-            f"With one fold held out, {sample.y.name!r} has only one value. Its other values are "
-            "in too few rows or groups."
+    is_small = y.map(y.value_counts()) < SMALLEST_CLASS
+    if y[~is_small].nunique() < 2:
+        raise ValueError(
+            f"The target {y.name!r} needs two classes of {SMALLEST_CLASS} rows or more."
         )
+    if is_small.any():
+        notes.append(
+            f"Left out {on_lines(y.index[is_small].tolist())}, as their classes have under "
+            f"{SMALLEST_CLASS} rows: {listed(y[is_small].unique().tolist())}."
+        )
+    labels = y.astype(str) if y.dtype.kind == "f" else y  # scikit-learn takes no fractions
+    table.X, table.y = table.X[~is_small], labels[~is_small]
+    return "classification"
+
+
+def _leave_out(table: Table, identifiers: list[str]) -> None:
+    for name in table.X.columns.intersection(identifiers):
+        if len(table.X.columns) > 1:
+            table.grid.notes.append(f"Left out column {name!r}, as it identifies the groups.")
+            table.X = table.X.drop(columns=name)
+
+
+def _sample(rows: Problem, most_rows: int, rng: np.random.Generator, table: Table) -> Problem:
+    notes, n_copies = table.grid.notes, rows.X.duplicated().sum()
+    if 2 * n_copies > len(rows.y):
+        notes.append(
+            "Most rows repeat another row's features, so the repeats were taken for real "
+            "observations, and kept. If they are mere copies, the scores are too good."
+        )
+        rows = rows.take(rng.permutation(len(rows.y)))
+    else:
+        rows = rows.sample(len(rows.y), rng)
+        if n_copies:
+            notes.append(f"Left out {n_copies:,} rows that repeat another row's features.")
+    if most_rows < len(rows.y):
+        notes.append(f"The comparison uses a random sample of {most_rows:,} rows.")
+    return rows.take(np.arange(min(len(rows.y), most_rows)))

@@ -19,7 +19,7 @@ from sklearn.utils import check_array
 
 from skm._checks import Array, check_finite
 from skm_extras.blend.rows import dealt
-from skm_extras.tables.dates import days_since_1970
+from skm_extras.tables.conventions import days_since_1970
 
 if TYPE_CHECKING:  # or pages that use this file would load TensorFlow
     from skm.head import Support

@@ -1,5 +1,5 @@
 """Tables as people save them, read without a silent guess or a silently dropped row."""
 
-from skm_extras.tables.table import Table, read_report, read_table
+from skm_extras.tables.table import read_table
 
-__all__ = ["Table", "read_report", "read_table"]
+__all__ = ["read_table"]

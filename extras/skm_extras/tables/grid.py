@@ -1,167 +1,175 @@
-"""From records to a grid of text under a header, and the lines that do not fit it."""
+"""From a file to columns of cells under a header, and the lines that do not fit it."""
 
-import re
-from collections.abc import Collection
+import gzip
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
-from os import PathLike
+from pathlib import Path
 from statistics import mode
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from skm_extras.tables import numbers
-from skm_extras.tables.files import SAMPLE_LINES, Options, read_records
-from skm_extras.tables.wording import counted, folded, listed, on_lines, quoted
+from skm._checks import Array
+from skm_extras.tables import text, workbooks
+from skm_extras.tables.conventions import is_number
+from skm_extras.tables.wording import folded, listed, on_lines
 
-MAX_COLUMNS = 10_000
+MAX_MB, MAX_COLUMNS, MAX_CELLS = 100, 10_000, 50_000_000
+TOP_LINES, TOP_CHARACTERS = 200, 1_000_000  # in which the separator and the header are sought
 
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
+
+@dataclass(frozen=True)
+class Options:
+    """`read_table` describes them."""
+
+    encoding: str | None = None
+    sep: str | None = None
+    sheet: str | int | None = None
+    drop: Iterable[str] = ()
+    text: Iterable[str] = ()
+    numbers: Iterable[str] = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+    skip_bad_rows: bool = False
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ",") or self.day_first not in (None, True, False):
+            raise ValueError("decimal must be '.' or ',', and day_first must be True or False.")
+        if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n'):
+            raise ValueError(f"sep must be one character, such as ';' or '\\t', got {self.sep!r}")
 
 
-@dataclass
 class Grid:
-    encoding: str
-    separator: str
-    header_line: int
-    cells: pd.DataFrame  # of the named columns, by line
-    faults: dict[int, str]  # of the lines that are not among them
-    notes: list[str]
-
-    @property
-    def lines(self) -> pd.Index:
-        """Of all the rows, good or bad."""
-        return self.cells.index.union(list(self.faults))
-
-    def find(self, wanted: str, keyword: str) -> str:
-        """The column's name as the file spells it."""
-        names = list(self.cells)
-        if wanted in names:
-            return wanted
-        if len(matches := [name for name in names if folded(name) == folded(wanted)]) == 1:
-            return matches[0]
-        by_folded = {folded(name): name for name in names}
-        nearest = get_close_matches(folded(wanted), by_folded, n=1, cutoff=0.5)
-        hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
-        raise ValueError(
-            f"{keyword} names {wanted!r}, which is not a column.{hint} The columns on line "
-            f"{self.header_line} are {listed(map(quoted, names), 100)}. {' '.join(self.notes)}"
-        )
-
-
-def read_grid(
-    path: str | PathLike[str], wanted: Collection[str], options: Options, keep_empty: bool
-) -> Grid:
     """`wanted` are names that the header should hold."""
-    records = read_records(path, wanted, options)
-    faults, notes = dict(records.faults), list(records.notes)
-    filled = (line for line, cells in records.cells.items() if _filled(cells))
-    top = {line: records.cells[line] for line in islice(filled, SAMPLE_LINES)}
-    start = _find_header(top, wanted)
-    if faults and (start is None or (min(faults) < start and not _n_named(top[start], wanted))):
-        raise ValueError("Line {} {}.".format(*min(faults.items())))
-    if start is None:
-        raise ValueError("The file is empty.")
-    header = [cell.strip() for cell in top[start]]
-    if len(header) > MAX_COLUMNS:
-        raise ValueError(f"Line {start} is over the limit of {MAX_COLUMNS:,} columns.")
-    if titles := [line for line in top if line < start]:
-        notes.append(f"Left out {on_lines(titles)}, above the header on line {start}.")
-    if 2 * sum(map(numbers.is_number, header)) >= len(_filled(header)):
-        notes.append(
-            f"Line {start} was read as the header, but it holds numbers. "
-            "If it is a row of data, add a line of column names above it."
-        )
-    rows = {
-        line: cells
-        for line, cells in records.cells.items()
-        if line > start and ("".join(cells).strip() or (keep_empty and len(cells) == len(header)))
-    }
-    if not rows and not faults:
-        raise ValueError(f"The file has no rows below the header on line {start}.")
-    if _has_row_names(header, list(rows.values()), records.separator):
-        header.insert(0, "")
-    faults |= _misfits(header, rows)
-    rows = {line: cells for line, cells in rows.items() if line not in faults}
-    columns = _named_columns(header, rows, start, notes)
-    return Grid(records.encoding, records.separator, start, columns, faults, notes)
+
+    lines: Array  # of the rows, and `start` is that of the header
+
+    def __init__(self, path: Path, wanted: Iterable[str], options: Options, keep_empty: bool):
+        self.options, self.wanted, self.separator = options, set(map(folded, wanted)), ""
+        self.faults: dict[int, str] = {}  # of the bad rows, by line
+        self.notes: list[str] = []
+        data, typed = _bytes_of(path.expanduser()), None
+        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            rows, typed = workbooks.read_sheet(data, options.sheet, self.notes)
+            self._find_header(rows)
+            columns = self._columns_of(rows)
+        elif options.sheet is not None:
+            raise ValueError(f"sheet is {options.sheet!r}, but the file is not a workbook.")
+        else:
+            columns = self._split(text.decode(data, options.encoding))
+
+        unwanted = _rows_like(columns, self.header)
+        self.faults |= dict.fromkeys(self.lines[unwanted].tolist(), "repeats the header")
+        if not keep_empty:
+            unwanted = np.append(unwanted, _rows_like(columns, [""] * len(columns)))
+        if len(unwanted):
+            kept = np.delete(np.arange(len(self.lines)), unwanted)
+            self.lines, columns = self.lines[kept], [cells.take(kept) for cells in columns]
+        self.cells: dict[str, tuple[pa.Array, Array | None]] = {}  # with a workbook's own numbers
+        for place, (name, cells) in enumerate(zip(self.header, columns, strict=True)):
+            if name in self.cells:
+                raise ValueError(f"Line {self.start} has the name {name!r} twice. Rename one.")
+            if name:
+                self.cells[name] = cells, None if typed is None else typed[self.lines - 1, place]
+            elif len(_rows_like([cells], [""])) < len(cells):
+                self.notes.append(f"Left out column {place + 1}, as it has no name.")
+
+    def find(self, wanted: str) -> str:
+        """The column's name as the file spells it."""
+        matches = [name for name in self.cells if folded(name) == folded(wanted)]
+        if wanted in matches or len(matches) == 1:
+            return wanted if wanted in matches else matches[0]
+        hint = [f"Did you mean {name!r}?" for name in get_close_matches(wanted, self.cells, 1)]
+        names = f"The columns on line {self.start} are {listed(self.cells, 100)}."
+        raise ValueError(" ".join([f"There is no column {wanted!r}.", *hint, names, *self.notes]))
+
+    def _split(self, content: str) -> list[pa.Array]:
+        top = content[:TOP_CHARACTERS].split("\n")[:TOP_LINES]
+        self.separator = sep = self.options.sep or text.find_separator(top, self.wanted)
+        rows, faults = text.split(top, sep)
+        self._find_header(rows)
+        if min(faults, default=np.inf) < self.start and not self._n_wanted(self.header):
+            raise ValueError("Line {} {}.".format(*min(faults.items())))
+        n_separators = content.count(sep) if len(content) > MAX_CELLS else 0
+        if max(content.count("\n") * len(self.header), n_separators) > MAX_CELLS:
+            raise ValueError(f"The file is over the limit of {MAX_CELLS:,} cells. Use a sample.")
+        body = "".join(content.split("\n", self.start)[self.start :]).rstrip("\n")
+        if columns := text.split_quickly(body, sep, len(self.header)):
+            self.lines = self.start + 1 + np.arange(len(columns[0]))
+            return columns
+        rows, faults = text.split(content.split("\n"), sep)
+        self.faults = {line: fault for line, fault in faults.items() if line > self.start}
+        # Two stray quotes make a valid cell of all the rows between them.
+        if joined := [line for line, cells in rows.items() if "\n" in "".join(cells)]:
+            self.notes.append(f"A quoted cell goes on past the end of {on_lines(joined)}.")
+        return self._columns_of(rows)
+
+    def _find_header(self, rows: text.Rows) -> None:
+        """Of the lines that are about as full as the rows, the first with the wanted names."""
+        top = dict(islice(((n, x) for n, row in rows.items() if (x := _filled(row))), TOP_LINES))
+        if not top:
+            raise ValueError(" ".join(["The file is empty, or has no cells.", *self.notes]))
+        usual = mode(map(len, top.values()))
+        full = [line for line, cells in top.items() if len(cells) > max(usual > 1, usual / 2)]
+        fitting = full[:1] + [line for line in full if not any(map(is_number, top[line]))]
+        ranks = {line: (self._n_wanted(top[line]), top[line][0][:2] != "# ") for line in fitting}
+        best = [line for line in ranks if ranks[line] == max(ranks.values())]
+        # A label given as the target by mistake must not turn a row into the header.
+        is_label = ranks[best[0]][0] and len({rows[line] for line in best}) > 1
+        self.start = full[0] if is_label else best[0]
+        self.header = [cell.strip() for cell in rows[self.start]]
+        if len(self.header) > MAX_COLUMNS:
+            raise ValueError(f"Line {self.start} is over the limit of {MAX_COLUMNS:,} columns.")
+        if titles := [line for line in top if line < self.start]:
+            self.notes.append(f"Left out {on_lines(titles)}, above the header.")
+        if 2 * sum(map(is_number, self.header)) >= len(top[self.start]):
+            self.notes.append(f"Line {self.start} was read as the header, though it holds numbers.")
+
+    def _n_wanted(self, cells: Iterable[str]) -> int:
+        return len(self.wanted.intersection(map(folded, cells)))
+
+    def _columns_of(self, rows: text.Rows) -> list[pa.Array]:
+        width = len(self.header)
+        rows = {n: x for n, x in rows.items() if n > self.start and (len(x) == width or _filled(x))}
+        usual, firsts = mode(map(len, rows.values())) if rows else 0, [x[0] for x in rows.values()]
+        # R's row names have no header. Between commas, they could be half of a number such as 3,5.
+        is_safe = self.separator != "," or firsts == [str(n + 1) for n in range(len(rows))]
+        is_named = is_safe and usual == width + 1 and len(set(firsts)) == len(rows)
+        if is_named and _filled(cells[-1] for cells in rows.values()):
+            self.header, width = ["", *self.header], width + 1
+        named = 1 + max(place for place, name in enumerate(self.header) if name)
+        for line, cells in rows.items():
+            # A separator may end every row. In just one row it may mean that cells have shifted.
+            if len(cells) != width and (not len(cells) == usual >= named or _filled(cells[named:])):
+                self.faults[line] = f"does not have the header's {width} cells, but {len(cells)}"
+        good = {n: (x + ("",) * width)[:width] for n, x in rows.items() if n not in self.faults}
+        self.lines, flat = np.fromiter(good, int), pa.array(good.values(), pa.list_(pa.string()))
+        return [pc.list_element(flat, place) for place in range(width)]
 
 
-def _find_header(top: dict[int, tuple[str, ...]], wanted: Collection[str]) -> int | None:
-    """The first line that is about as full as the rows, unless a later one has the wanted names."""
-    usual = mode(len(_filled(cells)) for cells in top.values()) if top else 0
-    full = [line for line, cells in top.items() if len(_filled(cells)) > max(usual > 1, usual / 2)]
-    if not full:
-        return None
-    n_named = {line: _n_named(top[line], wanted) for line in full}
-    is_data = {line: any(map(numbers.is_number, _filled(top[line]))) for line in full}
-    first = next((i for i, line in enumerate(full) if not top[line][0].startswith("#")), 0)
-    if first and not n_named[full[first]] and (n_named[full[first - 1]] or is_data[full[first]]):
-        first -= 1  # the last comment is the header, as NumPy writes it
-    most = max(n_named[line] for line in full[first:])
-    naming = [line for line in full[first:] if n_named[line] == most]
-    # A label given as the target by mistake must not turn a row into the header.
-    if most and not is_data[naming[0]] and len({top[line] for line in naming}) == 1:
-        return naming[0]
-    return full[first]
+def _bytes_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
+        try:
+            data = stream.read(MAX_MB * 10**6 + 1)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise ValueError(f"The gzip file is damaged: {error}.") from None
+    if len(data) > MAX_MB * 10**6:
+        raise ValueError(f"The file is over the limit of {MAX_MB} MB. Use a sample.")
+    return data
 
 
-def _has_row_names(header: list[str], rows: list[tuple[str, ...]], separator: str) -> bool:
-    """R's `write.table` starts each row with a name of its own, which the header lacks."""
-    if not rows or any(len(cells) != len(header) + 1 for cells in rows):
-        return False
-    names = [cells[0] for cells in rows]
-    # Between commas, the extra cell could be half of a number with a decimal comma.
-    is_safe = separator != "," or names == [str(i + 1) for i in range(len(rows))]
-    return is_safe and len(set(names)) == len(rows) and any(cells[-1].strip() for cells in rows)
+def _rows_like(columns: list[pa.Array], row: list[str]) -> Array:
+    places = np.arange(len(columns[0]))
+    for cells, cell in zip(columns, row, strict=True):
+        if len(places):
+            places = places[np.array(pc.equal(pc.utf8_trim_whitespace(cells.take(places)), cell))]
+    return places
 
 
-def _misfits(header: list[str], rows: dict[int, tuple[str, ...]]) -> dict[int, str]:
-    width, usual = len(header), mode(map(len, rows.values())) if rows else 0
-    last = max(place for place, name in enumerate(header) if name)
-    misfits = {}
-    for line, cells in rows.items():
-        # A separator may end every row. In just one row it may mean that cells have shifted.
-        if len(cells) != width and not (
-            len(cells) == usual > last and not _filled(cells[last + 1 :])
-        ):
-            misfits[line] = f"has {counted(len(cells), 'cell')}, but the header has {width}"
-        elif cells[last].strip() == header[last] and _filled(cells) == _filled(header):
-            misfits[line] = "repeats the header"
-    for line in list(rows)[-1:]:
-        label = "".join(_filled(rows[line])[:1])
-        if _TOTAL.fullmatch(label) and sum(label in _filled(cells) for cells in rows.values()) == 1:
-            misfits[line] = f"looks like a row of totals, as it starts with {label!r}"
-    return misfits
-
-
-def _named_columns(
-    header: list[str], rows: dict[int, tuple[str, ...]], header_line: int, notes: list[str]
-) -> pd.DataFrame:
-    width, lines = len(header), pd.Index(list(rows), dtype=int)
-    even = (row if len(row) == width else (row + ("",) * width)[:width] for row in rows.values())
-    flat = pd.Series(pa.array(even, pa.list_(pa.large_string())).flatten(), dtype="str")
-    flat = flat.str.strip().array
-    columns: dict[str, pd.Series] = {}
-    for place, name in enumerate(header):
-        cells = pd.Series(flat.take(np.arange(place, len(flat), width)), lines)
-        if name in columns:
-            raise ValueError(
-                f"Line {header_line} has the name {name!r} for both column "
-                f"{header.index(name) + 1} and column {place + 1}. Rename one."
-            )
-        if name:
-            columns[name] = cells
-        elif cells.ne("").any():
-            notes.append(f"Left out column {place + 1}, as it has no name.")
-    return pd.DataFrame(columns)
-
-
-def _filled(cells: Collection[str]) -> list[str]:
+def _filled(cells: Iterable[str]) -> list[str]:
     return [cell for cell in map(str.strip, cells) if cell]
-
-
-def _n_named(cells: Collection[str], wanted: Collection[str]) -> int:
-    return len(set(map(folded, cells)).intersection(map(folded, wanted)))

@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skm_extras.tables import Table
-from skm_extras.tables.columns import Format
-from skm_extras.tables.rows import Layout
+from skm_extras.blend.columns import UNKNOWN, read_numbers
+from skm_extras.tables.layout import Layout
+from skm_extras.tables.table import Table
 
 MODEL, READING = "16_model.pickle", "16_reading.json"  # the estimator, and how to read new rows
-FORMAT = 1  # of the second
+FORMAT = 2  # of the second
 FAR_SHARE = 0.01  # of ordinary rows, which have a total weight that counts as far
 N_PARTS, MOST_ROWS_PER_PART = 5, 400
 N_NEIGHBOURS = 3
@@ -31,9 +31,10 @@ class KeptModel:
     lines: list[int]  # of those rows
     least_weight: float
     ranges: dict[str, list[float]]  # of each column of numbers
+    stretch: float = 1.0  # of the intervals, since later dates are harder than held-out rows
 
     @classmethod
-    def of(cls, estimator: Any, table: Table, rng: np.random.Generator) -> Self:
+    def of(cls, estimator: Any, table: Table, stretch: float, rng: np.random.Generator) -> Self:
         """From an estimator that was fitted on the table's rows, in their order."""
         parts, weights = rng.permutation(len(table.y)) % N_PARTS, []
         for part in range(N_PARTS):
@@ -41,10 +42,11 @@ class KeptModel:
             queries = rng.permutation(np.flatnonzero(parts == part))[:MOST_ROWS_PER_PART]
             with warnings.catch_warnings(action="ignore"):  # of rare values, in so few rows
                 weights.extend(others.total_weight(table.X.iloc[queries]))
-        estimator.support_ = table.all_lines.get_indexer(table.lines)[estimator.support_]
+        lines = np.union1d(table.grid.lines, list(table.grid.faults)).astype(int)
+        estimator.support_ = lines.searchsorted(table.X.index)[estimator.support_]
         ranges = {name: [x.min(), x.max()] for name, x in _numbers(table.X).items()}
         least_weight = float(np.quantile(weights, FAR_SHARE))
-        return cls(estimator, table.layout, table.all_lines.tolist(), least_weight, ranges)
+        return cls(estimator, Layout.of(table), lines.tolist(), least_weight, ranges, stretch)
 
     def save(self, folder: Path) -> None:
         plain = {name: x for name, x in vars(self).items() if name != "estimator"}
@@ -56,23 +58,25 @@ class KeptModel:
     @classmethod
     def load(cls, folder: Path) -> Self:
         stored = json.loads((folder / READING).read_bytes())
-        if stored.pop("format", None) != FORMAT:
+        if (version := stored.pop("format", None)) not in (1, FORMAT):
             raise ValueError(f"{folder / READING} needs a later version of skm.")
-        layout = stored.pop("layout")
-        layout["features"] = {name: Format(**x) for name, x in layout["features"].items()}
-        return cls(pickle.loads((folder / MODEL).read_bytes()), Layout(**layout), **stored)
+        layout = Layout.from_stored(stored.pop("layout"), version)
+        return cls(pickle.loads((folder / MODEL).read_bytes()), layout, **stored)
 
     def predict(self, X: pd.DataFrame) -> pd.DataFrame:
         """With X's index: each prediction, how sure it is, and the training lines behind it."""
-        model = self.estimator
+        model, is_far = self.estimator, self._is_far(X)
         found = {"prediction": model.predict(X)}
         if hasattr(model, "classes_"):
             names = [f"probability_{label}" for label in model.classes_]
             found |= zip(names, model.predict_proba(X).T, strict=True)
         else:
             ends = model.predict_quantiles(X, list(INTERVAL.values())).T
+            is_far |= np.isinf(ends).any(axis=0)
+            ends[np.isinf(ends)] = np.nan  # a spreadsheet knows no infinity
+            ends += (self.stretch - 1) * (ends - ends.mean(axis=0))
             found |= zip(INTERVAL, ends, strict=True)
-        found["far_from_training"] = self._is_far(X)
+        found["far_from_training"] = is_far
         why = model.explain(X, N_NEIGHBOURS)
         for rank, heavy in why.groupby(why.groupby("query").cumcount() + 1):
             found[f"training_line_{rank}"] = np.take(self.lines, heavy.row)
@@ -83,7 +87,12 @@ class KeptModel:
         """The encoders may ignore a column, and they pull in its tails, so it is checked apart."""
         is_far = pd.Series(self.estimator.total_weight(X) < self.least_weight, X.index)
         for name, (low, high) in self.ranges.items():
-            is_far |= (X[name] < low - (high - low)) | (X[name] > high + (high - low))
+            is_far |= (X[name] - (low + high) / 2).abs() > high - low
+        columns = self.estimator.preprocessor_
+        is_missing = np.isnan(read_numbers(X, columns.sources))
+        is_far |= is_missing[:, ~columns.scaling.has_missing].any(axis=1)
+        for labels in (each for each in columns.categories if each.unknown_share < FAR_SHARE):
+            is_far |= labels.codes(X) == UNKNOWN
         return is_far
 
 

@@ -1,38 +1,75 @@
-"""Columns that a model could only memorize: identifiers and free text."""
+"""What is in a table but is no data: identifiers, free text, and rows that sum up the others."""
 
 import re
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-_ENOUGH_TO_TELL = 20  # distinct values
-_ID_WORDS = {"id", "uuid", "guid", "identifier"}
-_COUNTER_WORDS = {"index", "number", "no", "nr", "num", "row", "#"}
+from skm_extras.tables.columns import Column
+
+MANY_VALUES, MANY_PEOPLE = 20, 6
+IDENTIFIER = "an identifier"
+
+_ID = r"(id|uuid|guid|identifier)( .*)?|.* (id|uuid|guid|identifier)"
+_PERSON = (
+    "(patient|subject|participant|respondent|person|individual|customer|client|user|student"
+    "|employee|household|speaker|animal) ?(id|no|nr|num|number|name|code)?"
+)
+_COUNTER = r"\b(index|number|no|nr|num|row)\b|#"
 _SAVED_INDEX = r"Unnamed: 0(\.\d+)*|index|level_0|__index_level_0__|\.\.\.1"  # by pandas or R
+_SUMMARY = "(?i)(totals?|sum|summe|gesamt|average|mean):?"
+_SUBTOTAL = "(?i)(sub|grand)[- ]?totals?:?"
 
 
-def why_unusable(values: pd.Series, is_text: bool) -> str | None:
-    present = values.dropna()
-    if not is_text and (present.to_numpy() % 1).any():
-        return None
-    counts = present.value_counts()
-    distinct = f"{len(counts):,} distinct values in {len(present):,} rows"
-    words = re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(values.name)).lower())
-    is_varied = len(counts) >= _ENOUGH_TO_TELL and 3 * len(counts) > len(present)
-    named_as_id = bool(_ID_WORDS.intersection(words[:1] + words[-1:]))
+def words_in(name: str) -> str:
+    return " ".join(re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
-    if is_text:
-        is_wordy = counts.index.str.count(r"\S+").to_numpy().mean() >= 4
-        if is_wordy and len(counts) >= 5 and 3 * (counts == 1).sum() > len(counts):
-            return "it is free text"
-        if is_varied and (named_as_id or 2 * len(counts) > len(present)):
-            return f"it looks like an identifier, with {distinct}"
-    else:
-        if named_as_id and (is_varied or len(counts) == len(present)):
-            return f"it looks like an identifier, with {distinct}"
-        if len(counts) == len(present) and re.fullmatch(_SAVED_INDEX, str(values.name)):
-            return "it looks like a saved index"
-        counts_up = is_varied and (present.diff() == 1).mean() >= 0.9
-        from_the_top = len(counts) == len(present) and present.iloc[0] in (0, 1)
-        if counts_up and (from_the_top or _COUNTER_WORDS.intersection(words)):
-            return "it numbers the rows"
+
+def why_unusable(column: Column, is_wanted: bool) -> str | None:
+    if not column.is_present.any():
+        return "it has no values"
+    if not is_wanted and (role := role_of(column)):
+        keyword = "numbers" if column.readings else "text"
+        return f"it looks like {role}. To keep it, pass {keyword}={[column.name]}"
     return None
+
+
+def role_of(column: Column) -> str | None:
+    if column.readings and not column.is_whole:
+        return None
+    words, n_rows, n_values = words_in(column.name), column.is_present.sum(), column.n_values
+    is_unique, is_many = n_values == n_rows, n_values >= MANY_VALUES
+    if re.fullmatch(_ID, words) and (is_many or is_unique):
+        return IDENTIFIER
+    if re.fullmatch(_PERSON, words) and n_values >= MANY_PEOPLE:
+        return IDENTIFIER
+    if not column.readings:
+        n_words = pc.mean(pc.count_substring_regex(column.present.drop_null()[:1000], r"\S+"))
+        if n_values >= 5 and n_words.as_py() >= 4:
+            counts = pd.Series(column.settled(None)).value_counts()
+            if 3 * counts.eq(1).sum() > n_values:
+                return "free text"
+        return IDENTIFIER if is_many and 2 * n_values > n_rows else None
+    counts_up = is_many and 3 * n_values > n_rows and np.mean(np.diff(column.values) == 1) >= 0.9
+    if counts_up and ((is_unique and column.values[0] in (0, 1)) or re.search(_COUNTER, words)):
+        return "row numbers"
+    return "a saved index" if is_unique and re.fullmatch(_SAVED_INDEX, column.name) else None
+
+
+def totals(columns: list[Column]) -> dict[int, str]:
+    """By line. The first column may name such a row, and in any case its numbers give it away."""
+    lines, is_summary = columns[0].lines, columns[0].rows_with(_SUMMARY)
+    is_named = columns[0].rows_with(_SUBTOTAL) | (is_summary & (not is_summary[:-3].any()))
+    n_sums, n_numbers, evidence = np.zeros((3, len(lines)))
+    for column in (each for each in columns if each.format.kind == "number"):
+        is_number = ~(np.isnan(column.values) | is_named)
+        values, n_numbers = np.where(is_number, column.values, 0), n_numbers + is_number
+        sizes, half = np.abs(values), values.sum() / 2
+        if (n_others := np.count_nonzero(sizes) - 1) > 1 and half:
+            rows = np.flatnonzero(np.abs(values - half) <= 5e-4 * abs(half))  # sums are rounded
+            n_sums[rows] += 1
+            evidence[rows] += sizes[rows] / (sizes.sum() - sizes[rows]) * n_others
+    # A cell may equal the others' sum by chance, but hardly one that is several times their size.
+    is_sum = (evidence >= np.maximum(4, 1.5 * n_sums)) & (5 * n_sums >= n_numbers)
+    return dict.fromkeys(lines[is_named | is_sum].tolist(), "sums up other rows")

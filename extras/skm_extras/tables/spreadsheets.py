@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from skm_extras.tables.numbers import is_number
+from skm_extras.tables.conventions import is_number
 
 
 def inert(cell: object) -> object:

@@ -9,20 +9,10 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
 
 
-def quoted(cell: object) -> str:
-    text = str(cell)
-    return repr(text if len(text) <= 60 else text[:59] + "…")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(items: Iterable[str], most: int = 10) -> str:
-    shown = list(items)
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+def listed(items: Iterable[object], most: int = 10) -> str:
+    shown = [repr(item[:60] if isinstance(item, str) else item) for item in items]
+    return ", ".join(shown[:most]) + f" and {len(shown) - most:,} more" * (len(shown) > most)
 
 
 def on_lines(lines: Sequence[int], most: int = 10) -> str:
-    return f"line{'' if len(lines) == 1 else 's'} {listed(map(str, lines), most)}"
+    return f"line{'' if len(lines) == 1 else 's'} {listed(lines, most)}"

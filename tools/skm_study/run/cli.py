@@ -46,6 +46,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--task": {"help": "classification or regression (default: inferred)"},
     "--drop": {"type": _names, "metavar": "A,B", "help": "columns to leave out"},
     "--group": {"metavar": "COLUMN", "help": "its equal rows stay in one fold"},
+    "--folds": {"help": "random, or a column to predict forward along (default: inferred)"},
 }
 WORKERS = "--jobs --scheduler --resume"
 RUN = f"--seed --set --quick --out {WORKERS}"
@@ -54,7 +55,7 @@ COMMANDS = {
     "reproduce-large": ("run the section on large images", f"{RUN} --data-dir"),
     "figures": ("make the pages again, without training", "--only --out --jobs --refactored"),
     "section": ("run one section, into runs/", f"only {RUN} --data-dir"),
-    "analyze": ("compare models on your own table", f"csv target --task --drop --group {RUN}"),
+    "analyze": ("compare models on your table", f"csv target --task --drop --group --folds {RUN}"),
     "predict": ("predict new rows with the model that analyze kept", "run csv --out --set"),
     "verify": ("rerun, and fail if a claim changes", f"--only --seed --out {WORKERS} --data-dir"),
     "other-seeds": ("record which verdicts hold under other seeds", f"seeds --only {WORKERS}"),

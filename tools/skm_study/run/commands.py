@@ -35,12 +35,16 @@ def analyze(request: Namespace) -> None:
     if not (request.csv and request.target):
         raise StudyError("Name a file and a column, as in CSV=plants.csv TARGET=species.")
     request.only, given = sources.YOUR_TABLE, vars(request)
-    names = ("csv", "target", "task", "drop", "group")
+    names = ("csv", "target", "task", "drop", "group", "folds")
     run = plan.for_training(request, {name: given[name] for name in names if given[name]})
-    table, *_ = your_table.load(*run.steps.values())
-    rows = f"Read {len(table.y):,} rows and {table.X.shape[1]:,} features, for {table.task}."
-    print(rows, *table.notes, sep="\n")
+    (settings,) = run.steps.values()
+    analysis = your_table.load(settings, run.table_folder)
+    size = "Read {:,} rows and {:,} features".format(*analysis.table.X.shape)
+    about_folds = analysis.folding.explanation()
+    print(about_folds, f"{size}, for {analysis.sample.task}.", *analysis.table.grid.notes, sep="\n")
     _run_and_compare(run)
+    (scores,) = records.tables(run.out, f"{sources.YOUR_TABLE}_scores")
+    print("", your_table.verdict(scores, settings["steps"]), about_folds, sep="\n")
     command = advice.command("predict", run=folders.shown(run.out.root), csv="new_rows.csv")
     print(f"The fitted model is in {folders.shown(run.out.models)}. To use it: {command}")
 

@@ -25,6 +25,7 @@ class Plan:
     reuse: str  # which stored tables serve in place of training: see sweeps.MUST_MATCH
     scheduler: str | None = None
     data_dir: Path | None = None
+    table_folder: Path | None = None  # of a user's table, which the parameters name without it
 
     @property
     def only_draws(self) -> bool:
@@ -45,7 +46,8 @@ def for_training(request: Namespace, values: Parameters | None = None) -> Plan:
         wanted["csv"] = str(Path(str(wanted["csv"])).expanduser().resolve())
     parameters.check_names(wanted, {name: None for source in chosen for name in source.defaults})
     base = parameters.quick() if request.quick else {}
-    steps = {source: source.settings(base | wanted) for source in chosen}
+    table_folder, shareable = _without_folder(wanted)
+    steps = {source: source.settings(base | shareable) for source in chosen}
 
     if reproduces and folders.in_checkout() and not (request.out or wanted or request.quick):
         out = folders.published()
@@ -55,7 +57,8 @@ def for_training(request: Namespace, values: Parameters | None = None) -> Plan:
     named = request.data_dir or os.environ.get("SKM_DATA_DIR")
     data_dir = _checked_folder(Path(named).expanduser().resolve()) if named else None
     reuse = "resume" if request.resume else ""
-    return Plan(steps, out, request.jobs or cpu_count(), reuse, request.scheduler, data_dir)
+    jobs = request.jobs or cpu_count()
+    return Plan(steps, out, jobs, reuse, request.scheduler, data_dir, table_folder)
 
 
 def for_drawing(request: Namespace) -> Plan:
@@ -71,7 +74,15 @@ def for_drawing(request: Namespace) -> Plan:
     past = {} if out == folders.published() else made
     steps = {x: x.settings(past.get(x.number, {}).get("parameters", {})) for x in chosen}
     reuse = "refactored" if request.refactored else "figures"
-    return Plan(steps, out, request.jobs or cpu_count(), reuse)
+    table_folder = Path(folders.read_json(out.table_folder, "")).resolve()
+    return Plan(steps, out, request.jobs or cpu_count(), reuse, table_folder=table_folder)
+
+
+def _without_folder(wanted: Parameters) -> tuple[Path | None, Parameters]:
+    if not wanted.get("csv"):
+        return None, wanted
+    path = Path(wanted["csv"])
+    return path.parent, wanted | {"csv": path.name}
 
 
 def _chosen(only: str | None, *, with_summary: bool) -> list[Source]:
@@ -86,7 +97,7 @@ def _folder_name(chosen: list[Source], wanted: Parameters, quick: bool) -> str:
     if wanted.get("csv"):
         # Other files may have the same name, and names may lose all their letters below.
         digest = zlib.crc32(repr(sorted(wanted.items())).encode())
-        stem = re.sub(r"\W+", "-", Path(wanted["csv"]).name.split(".")[0])[:40]
+        stem = re.sub(r"\W+", "-", Path(wanted["csv"]).stem)[:40]
         return "-".join(["analyze", *words, stem, f"{digest:08x}"])
     if not set(chosen) >= set(sources.usual_sources()):
         words += [source.number for source in chosen if source.number != SUMMARY] or [SUMMARY]

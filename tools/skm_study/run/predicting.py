@@ -1,18 +1,20 @@
 """`skm predict`: from a run of `analyze` and a file of new rows to a file of predictions."""
 
+import contextlib
 import os
 import warnings
 from argparse import Namespace
 from pathlib import Path
 
 import pandas as pd
+from sklearn.metrics import r2_score, root_mean_squared_error
 
 from skm_extras.tables import spreadsheets
-from skm_extras.tables.files import Options
+from skm_extras.tables.columns import Column
+from skm_extras.tables.conventions import Format
+from skm_extras.tables.grid import Grid
 from skm_extras.tables.kept_model import MODEL, READING, KeptModel
-from skm_extras.tables.rows import read_alike
-from skm_extras.tables.wording import counted
-from skm_study import StudyError, advice, folders, parameters, records, sources, your_table
+from skm_study import StudyError, advice, digests, folders, parameters, records, sources, your_table
 from skm_study.folders import Folder
 
 OPTIONS = ("encoding", "sep", "sheet", "decimal", "day_first", "skip_bad_rows")
@@ -27,27 +29,64 @@ def predict(request: Namespace) -> None:
     parameters.check_names(settings, OPTIONS)
     sources.find(sources.YOUR_TABLE).settings(settings)
     trained = _training_settings(run)
-    out = request.out or run.root / "predictions" / f"{path.name.split('.')[0]}.csv"
-    _check_out(out, [path, Path(trained["csv"]), *run.outputs_of(sources.YOUR_TABLE)])
+    out = (
+        request.out or run.root / "predictions" / f"{Path(path.name.removesuffix('.gz')).stem}.csv"
+    )
+    source = digests.of(str(path))
+    _check_out(out, run, None if request.out else source)
     with your_table.errors_for_users():
         kept = KeptModel.load(run.models)
-        X, others, grid = read_alike(path, kept.layout, Options(**your_table.given(settings)))
+        X, grid = kept.layout.read(path, your_table.options_in(settings))
     with warnings.catch_warnings(record=True, action="always") as caught:
         found = kept.predict(X)
+    spreadsheets.write(out, _beside_the_input(found, grid, set(map(grid.find, X))))
+    record = folders.read_json(run.predictions_record, {})
+    folders.write_json(run.predictions_record, record | {_fingerprint(out): source})
 
-    # A bad row keeps its place, with no prediction.
-    result = found.astype(object).reindex(grid.lines)
-    if grid.faults:
-        result["problem"] = pd.Series({line: f"It {fault}." for line, fault in grid.faults.items()})
-    result.insert(0, "line", result.index)
-    taken = {name: f"{name} (input)" for name in result}
-    spreadsheets.write(out, result.join(others.rename(columns=taken)))
     for note in dict.fromkeys([*grid.notes, *(str(each.message) for each in caught)]):
         print(note)
     print(
-        f"Predicted {counted(len(found), 'row')}, with {found.far_from_training.sum():,} far from "
+        f"Rows predicted: {len(found):,}, of which {found.far_from_training.sum():,} are far from "
         f"the training data. The predictions are in {folders.shown(out)}"
     )
+    with contextlib.suppress(ValueError):  # the target is not there, or not as in training
+        print(_score(found, grid, trained["target"], kept.layout.target))
+    if trained.get("steps"):
+        print(your_table.TOY.format(trained["steps"]))
+
+
+def _beside_the_input(found: pd.DataFrame, grid: Grid, features: set[str]) -> pd.DataFrame:
+    """A bad row keeps its place, with no prediction."""
+    result = found.astype(object).reindex(sorted({*found.index, *grid.faults}))
+    if grid.faults:
+        result["problem"] = pd.Series({line: f"It {fault}." for line, fault in grid.faults.items()})
+    result.insert(0, "line", result.index)
+    others = {
+        f"{name} (input)" if name in result else name: pd.array(cells, "str")
+        for name, (cells, _) in grid.cells.items()
+        if name not in features
+    }
+    return result.join(pd.DataFrame(others, grid.lines))
+
+
+def _score(found: pd.DataFrame, grid: Grid, target: str, way: Format | None) -> str:
+    has_labels = found.prediction.dtype.kind not in "if"
+    way = way or (Format("text") if has_labels else Format("number", unit=None))
+    actual = pd.Series(Column(grid, grid.find(target), way).settled(None), grid.lines)
+    rows = found.assign(actual=actual).dropna(subset="actual")
+    if rows.empty:
+        raise ValueError("no row has a target")
+    opening = f"On the rows whose {target!r} is given ({len(rows):,})"
+    if "low_90" not in rows:
+        is_wrong = rows.prediction != (rows.actual.astype(str) if has_labels else rows.actual)
+        return f"{opening}, {is_wrong.mean():.1%} of the labels are wrong."
+    score = f"{opening}, the RMSE is {root_mean_squared_error(rows.actual, rows.prediction):,.6g}"
+    if rows.actual.nunique() > 1:
+        score += f" (R² = {r2_score(rows.actual, rows.prediction):.3g})"
+    if len(bounded := rows.dropna(subset=["low_90", "high_90"])):
+        held = bounded.actual.between(bounded.low_90, bounded.high_90).mean()
+        score += f", and the 90% intervals hold {held:.1%} of the {len(bounded):,} that have one"
+    return f"{score}."
 
 
 def _training_settings(run: Folder) -> parameters.Parameters:
@@ -64,8 +103,20 @@ def _training_settings(run: Folder) -> parameters.Parameters:
     raise StudyError(f"{where} lacks {MODEL} or {READING} as it wrote them. Run this:\n  {again}")
 
 
-def _check_out(out: Path, needed: list[Path]) -> None:
+def _check_out(out: Path, run: Folder, source: str | None) -> None:
+    """Only unedited predictions are replaced. Unless `out` was named, only those of that source."""
     if out.is_dir() or out.suffix.lower() in (".xlsx", ".xls"):
         raise StudyError(f"The predictions need the name of a CSV file, but got {out}.")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in needed):
-        raise StudyError(f"The predictions would replace {folders.shown(out)}. Name another file.")
+    if not out.exists():
+        return
+    written: dict[str, str] = {}
+    for record in run.root.parent.glob("*/.skm/predictions.json"):  # another model's may go too
+        written |= folders.read_json(record, {})
+    earlier = written.get(_fingerprint(out))
+    if not earlier or source not in (None, earlier):
+        what = "the predictions for another file" if earlier else "no untouched predictions"
+        raise StudyError(f"{folders.shown(out)} holds {what}. Move it, or name another with OUT=.")
+
+
+def _fingerprint(path: Path) -> str:
+    return digests.of([str(path), records.digests([path])])

@@ -45,6 +45,8 @@ def run(plan: Plan) -> None:
     records.claims(plan.out)  # a damaged file should stop us now, not after the first section
     shutil.rmtree(plan.out.scratch, ignore_errors=True)  # of a run that was killed
     plan.out.scratch.mkdir()
+    if plan.table_folder and not plan.only_draws:
+        folders.write_json(plan.out.table_folder, str(plan.table_folder))
     sections = [source for source in plan.steps if source.number != SUMMARY]
     try:
         with cluster.workers_for(plan) as variables:
@@ -77,6 +79,7 @@ def _run_section(plan: Plan, source: Source, notebooks: Notebooks) -> None:
         "SKM_DESTINATION": str(plan.out.root),
         "SKM_STUDY": str((plan.out if plan.out.claims.exists() else folders.published()).root),
         "SKM_REUSE": plan.reuse,
+        "SKM_TABLE_FOLDER": str(plan.table_folder or ""),
     }
     page = scratch.rendered / source.path.name
     failure = notebooks.execute(source.path, page, source.changes(plan.steps[source]), variables)
