@@ -41,6 +41,7 @@ FILES: dict[str, tuple[Callable[[int], pd.DataFrame], dict[str, Any]]] = {
     "With decimal commas": (numbers, {"sep": ";", "decimal": ","}),
     "Single digits": (answers, {}),
     "Dates, prices and text": (mixed, {}),
+    "Decimals, and an empty line": (numbers, {}),
     "Wide": (partial(numbers, n_columns=1000), {}),
     "Very wide": (partial(numbers, n_columns=5000), {}),
 }
@@ -54,25 +55,32 @@ def write(title: str, path: Path) -> None:
         return table.to_csv(index=False, **options).encode()
 
     whole = text(int(1.1 * SIZE / len(text(200)) * 200))
+    if "empty line" in title:
+        whole = whole.replace(b"\n", b"\n\n", 1)
     path.write_bytes(whole[: whole.rindex(b"\n", 0, SIZE) + 1])
+
+
+def best_of_three(read: Callable[[], object]) -> float:
+    return min(timed(read)[0] for _ in range(3))
 
 
 def ours(path: Path) -> tuple[float, float, tuple[int, int]]:
     with warnings.catch_warnings(action="ignore"):
-        _, peak, (seconds, (X, _)) = with_peak(lambda: timed(lambda: read_table(path, "target")))
+        _, peak, (X, _) = with_peak(lambda: read_table(path, "target"))
+        seconds = best_of_three(lambda: read_table(path, "target"))
     return seconds, peak, X.shape
 
 
 def measured(title: str, path: Path) -> dict[str, str]:
     write(title, path)
     seconds, peak, shape = alone(ours, path)
-    pandas, _ = timed(lambda: pd.read_csv(path, **FILES[title][1]))
+    pandas = best_of_three(lambda: pd.read_csv(path, **FILES[title][1]))
     return {
         "File": title,
         "Rows × features": "{:,} × {:,}".format(*shape),
         "`read_table`": f"{seconds:.1f} s",
         "Peak memory": f"{peak / 1000:.1f} GB",
-        "That time ÷ `pandas.read_csv`'s": f"{seconds / pandas:.0f}",
+        "That time ÷ `pandas.read_csv`'s": f"{seconds / pandas:.1f}",
     }
 
 

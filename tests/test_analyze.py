@@ -82,7 +82,7 @@ def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path):
         (90, ["a|b", "--folds", "ward"], "need dates or numbers"),
         (90, ["Price ($)", "--task", "regression"], "Regression needs numbers"),
         (90, ["a, b"], "only one value"),
-        (90, ["a|b", "--set", "encoding='latin-99'"], "unknown encoding"),
+        (90, ["a|b", "--set", "encoding='latin-99'"], "no encoding"),
         (20, ["a|b"], "needs 30 rows"),
     ],
 )

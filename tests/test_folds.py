@@ -82,7 +82,7 @@ def test_a_random_walk_is_predicted_forward(load, name, cells, settings):
     assert (
         np.mean([r2_score(b.y, model.fit(a.X, a.y).predict(b.X)) for a, b in parts(analysis)]) < 0
     )
-    assert f"since {name!r} dates them" in analysis.folding.explanation()
+    assert f"since {name!r} dates the table" in analysis.folding.explanation()
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_the_page_answers_in_the_targets_units_and_explains_only_what_ran(run):
     assert f">SKM blend</p></td>\n<td><p>{rmse:,.0f}</p>" in text
     assert all(part in text for part in (">CatBoost</p>", ">Linear model</p>", "] is 街区"))
     assert ">NCA</p>" not in text
-    assert "Later rows are predicted from earlier ones" in text
+    assert "predict later rows from earlier ones" in text
     assert set(pd.read_csv(run.results / "16_columns.csv").name) == set(HOUSES.columns[1:-1])
 
 
@@ -98,7 +98,7 @@ def test_a_row_alone_gets_what_it_gets_among_the_training_rows(run, predict):
 def test_the_result_has_an_interval_and_the_heaviest_training_lines(predict, capsys):
     found = predict(HOUSES)
     rmse = np.sqrt(np.square(found.prediction - HOUSES.price).mean())
-    assert f"is given ({N - 2}), the RMSE is {rmse:,.6g}" in capsys.readouterr().out
+    assert f"is given ({N - 2}), the model has an RMSE of {rmse:,.0f}" in capsys.readouterr().out
     assert found.line.tolist() == list(range(2, N + 2))
     assert found.Id.tolist() == HOUSES.Id.tolist()
     assert found.prediction.between(found.low_90, found.high_90).mean() > 0.8

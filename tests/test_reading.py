@@ -364,6 +364,13 @@ def test_a_row_of_sums_is_found_wherever_it_stands(report, place, name):
     assert report(content, skip_bad_rows=True).y.tolist() == frame.y.round(2).tolist()
 
 
+def test_a_row_that_only_looks_like_a_sum_can_be_kept(report):
+    content = with_column(2 ** np.arange(15))
+    with pytest.raises(ValueError, match=r"Line 16 sums up.*numbers="):
+        report(content)
+    assert len(report(content, numbers="x").X) == 15
+
+
 def test_subtotals_and_averages_go_by_their_names(report):
     content = "x,y\na,1\nb,2\nSubtotal,3\nc,7\nd,9\nTotal,19\nAverage,4.75\n"
     assert report(content, skip_bad_rows=True).y.tolist() == [1, 2, 7, 9]
@@ -419,8 +426,9 @@ def test_none_is_a_label_and_na_can_be_one(report):
     assert report(content, text=["x"]).X["x"].tolist() == ["None", "NA", "EU"]
 
 
-def test_labels_that_differ_in_case_are_noted(report):
-    assert noted(report(with_column(["Yes", "yes"])), "differ only in case")
+@pytest.mark.parametrize("twin", ["yes", "Yes.", "Ｙｅｓ"])
+def test_labels_that_hardly_differ_are_noted(report, twin):
+    assert noted(report(with_column(["Yes", twin])), "differ only in case")
 
 
 @pytest.mark.parametrize(
@@ -464,7 +472,7 @@ def test_empty_and_unnamed_columns_and_rows_without_a_target_are_noted(report):
     ("options", "cause"),
     [
         ({"decimal": ";"}, "decimal must be"),
-        ({"encoding": "latin-99"}, "unknown encoding: latin-99"),
+        ({"encoding": "latin-99"}, "no encoding 'latin-99'"),
         ({"encoding": "ascii"}, "Line 1 is not ascii"),
         ({"sep": "tab"}, "sep must be one character"),
         ({"sheet": "Data"}, "not a workbook"),
@@ -473,7 +481,7 @@ def test_empty_and_unnamed_columns_and_rows_without_a_target_are_noted(report):
     ],
 )
 def test_wrong_options_are_refused(report, options, cause):
-    with pytest.raises((ValueError, LookupError), match=cause):
+    with pytest.raises(ValueError, match=cause):
         report(CLEAN, **options)
 
 
@@ -485,7 +493,8 @@ def test_reading_does_not_import_tensorflow():
 @given(st.text('ab ,"\n', max_size=14), st.integers(1, 3))
 @settings(max_examples=500)
 def test_the_quick_way_to_split_agrees_with_the_careful_one(body, width):
-    if columns := text.split_quickly(body := body.rstrip("\n"), ",", width):
+    body = body.rstrip("\n")
+    if columns := text.split_quickly(body.encode(), ",", width):
         rows, faults = text.split(body.split("\n"), ",")
         quick = enumerate(zip(*(each.to_pylist() for each in columns), strict=True), 1)
         assert not faults

@@ -113,4 +113,4 @@ def test_a_released_model_reads_and_predicts_new_rows_as_it_did(tmp_path, capsys
     assert main(["predict", str(run), str(run / "new.csv"), "--out", str(out)]) == 0
     expected = pd.read_csv(run / "predictions.csv")
     pd.testing.assert_frame_equal(pd.read_csv(out), expected, rtol=1e-4)
-    assert "the RMSE is 39,0" in capsys.readouterr().out
+    assert "an RMSE of 39,0" in capsys.readouterr().out

@@ -53,7 +53,8 @@ class Folding:
         parts = []
         if self.times is not None:
             parts.append(
-                f"Later rows are predicted from earlier ones, since {self.times.name!r} dates them."
+                f"The folds predict later rows from earlier ones, since {self.times.name!r} dates "
+                "the table and a model in use cannot see the future."
             )
         if self.groups is not None:
             parts.append(

@@ -46,7 +46,7 @@ def options_in(settings: Parameters) -> Options:
 def errors_for_users() -> Iterator[None]:
     try:
         yield
-    except (ValueError, LookupError) as error:
+    except ValueError as error:
         hint = '\nGive such an option as SET="name=value" to make, or --set "name=value" to skm.'
         raise StudyError(f"{error}{hint if 'pass ' in str(error).lower() else ''}") from None
 
@@ -55,8 +55,9 @@ def load(settings: Parameters, folder: Path | None = None) -> Analysis:
     """The file's folder is no parameter, as the page and the record would give it away."""
     folder = folder or Path(os.environ.get("SKM_TABLE_FOLDER", ""))
     group, seed = settings["group"], settings["seed"]
+    dropped = [*settings["drop"], group] if group else settings["drop"]
     with errors_for_users():
-        options = options_in(settings | {"drop": settings["drop"] + [group] * bool(group)})
+        options = options_in(settings | {"drop": dropped})
         table = Table(folder / (settings["csv"] or EXAMPLE), settings["target"], options)
         task = _prepare_target(table, settings["task"])
         folding = choose(table, task == "classification", group, settings["folds"])
@@ -86,15 +87,21 @@ def verdict(scores: pd.DataFrame, steps: int) -> str:
     means = scores.groupby("model").mean()
     if "rmse" in means:
         order = means.rmse.sort_values(kind="stable").index
-        shown = means.rmse.map("an RMSE of {:,.6g}".format) + means.r2.map(" (R² = {:.3g})".format)
+        shown = means.apply(lambda row: rmse_in_words(row.rmse, row.r2), axis=1)
     else:
         order = means.error.sort_values(kind="stable").index
         shown = means.error.map("{:.1%} wrong labels".format)
     rival = order.drop([BLEND, "The post's SKM", CONSTANT])[0]
-    return f"{TOY.format(steps)} " * bool(steps) + (
+    found = (
         f"On rows that it had not seen, the {BLEND} has {shown[BLEND]}. The best other model, "
         f"{rival}, has {shown[rival]}, and a constant guess has {shown[CONSTANT]}."
     )
+    return f"{TOY.format(steps)} {found}" if steps else found
+
+
+def rmse_in_words(rmse: float, r2: float) -> str:
+    size = f"{rmse:,.0f}" if 1000 <= rmse < 1e12 else f"{rmse:.4g}"
+    return f"an RMSE of {size}" + ("" if np.isnan(r2) else f" (R² = {r2:.2f})".replace("-", "−"))
 
 
 def stretch(found: pd.DataFrame) -> float:

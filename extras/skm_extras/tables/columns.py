@@ -32,7 +32,7 @@ class Column:
         self.name, self.lines, self.options = name, grid.lines, grid.options
         self.faults, self.notes = dict[int, str](), list[str]()
         (cells, self._typed), self._codes = grid.cells[name], np.arange(len(grid.lines))
-        if len(cells[:1000].unique()) < 900:  # work on the distinct cells, if that saves time
+        if len(cells[:200].unique()) < 190:  # work on the distinct cells, if that saves time
             encoded = cells.dictionary_encode()
             cells, self._codes = encoded.dictionary, np.asarray(encoded.indices)
         self._cells = pc.utf8_trim_whitespace(cells)
@@ -82,16 +82,17 @@ class Column:
 
     def remarks(self) -> list[str]:
         """What a reader of the file might not expect."""
-        found = self.notes + [f"has {listed(self.markers)}, read as missing"] * bool(self.markers)
-        if self.readings and (self.format.unit or self.format.kind != "number"):
-            found.append(
-                f"holds {self.format}, read as {'numbers' if self.format.unit else 'days'}"
+        found, way = list(self.notes), self.format
+        if way.kind == "text":
+            if self.markers:
+                found.append(f"has {listed(self.markers)}, read as missing")
+            plain = pc.utf8_rtrim(
+                pc.utf8_lower(pc.utf8_normalize(self.present.unique(), "NFKC")), "."
             )
-        if (
-            not self.readings
-            and pc.count_distinct(pc.utf8_lower(self.present)).as_py() < self.n_values
-        ):
-            found.append("has labels that differ only in case, which were kept apart")
+            if pc.count_distinct(plain).as_py() < self.n_values:
+                found.append("has labels that differ only in case or a last point, kept apart")
+        elif way.unit or way.kind != "number":
+            found.append(f"holds {way}, read as {'plain numbers' if way.unit else 'days'}")
         return [f"Column {self.name!r} {each}." for each in found]
 
     def cells(self, rows: Array) -> list[str]:

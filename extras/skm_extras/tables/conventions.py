@@ -83,14 +83,23 @@ def to_try(sample: list[str], given: Format | None, day_first: bool | None) -> l
         units[found[1] or found[2]] += shapes[found[0]]
     unit = "".join(each for each, n in units.items() if 2 * n > len(sample))
     unit = given.unit if given and given.unit is not None else unit
-    orders = ORDERS if day_first is None else ["d/m/y" if day_first else "m/d/y"]
-    ways = {Format("number", False, unit, x): f"{number_pattern(x, unit)}|{AMOUNT}" for x in ".,"}
-    ways |= {Format("date", order=x): MOMENT for x in orders} | {Format("duration"): DURATION}
+    ways = _patterns(unit, day_first)
     if given:
         alike = [replace(way, century=given.century) for way in ways if way.kind == given.kind]
         return [x for x in alike if (x.decimal, x.order) == (given.decimal, given.order)] or alike
-    fitting = {way: sum(n for x, n in shapes.items() if re.fullmatch(ways[way], x)) for way in ways}
-    return [way for way in ways if 4 * fitting[way] > len(sample)]
+    return [
+        way
+        for way, pattern in ways.items()
+        if 4 * sum(n for shape, n in shapes.items() if pattern.fullmatch(shape)) > len(sample)
+    ]
+
+
+@cache
+def _patterns(unit: str, day_first: bool | None) -> dict[Format, re.Pattern[str]]:
+    orders = ORDERS if day_first is None else ["d/m/y" if day_first else "m/d/y"]
+    ways = {Format("number", False, unit, x): f"{number_pattern(x, unit)}|{AMOUNT}" for x in ".,"}
+    ways |= {Format("date", order=x): MOMENT for x in orders} | {Format("duration"): DURATION}
+    return {way: re.compile(pattern) for way, pattern in ways.items()}
 
 
 def must_be_written(unit: str, is_given: bool) -> bool:
@@ -115,7 +124,8 @@ def in_century(days: Array, is_short: Array, way: Format) -> tuple[Format, Array
     """A century fits if it puts two-digit years within 80 years. Those that fit must agree."""
     fitting: dict[int, Array] = {}
     for start in CENTURY_STARTS if way.century is None else [way.century]:
-        moved = np.where(is_short, days - (days - start) // CENTURY * CENTURY, days)
+        moved = days.copy()
+        moved[is_short] -= (days[is_short] - start) // CENTURY * CENTURY
         span = round(np.ptp(moved[is_short])) if is_short.any() else 0
         if way.century is not None or span < 0.8 * CENTURY:
             fitting.setdefault(span, moved)

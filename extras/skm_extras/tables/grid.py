@@ -69,6 +69,8 @@ class Grid:
         if len(unwanted):
             kept = np.delete(np.arange(len(self.lines)), unwanted)
             self.lines, columns = self.lines[kept], [cells.take(kept) for cells in columns]
+        if not (len(self.lines) or self.faults):
+            raise ValueError(" ".join([f"No rows are below line {self.start}.", *self.notes]))
         self.cells: dict[str, tuple[pa.Array, Array | None]] = {}  # with a workbook's own numbers
         for place, (name, cells) in enumerate(zip(self.header, columns, strict=True)):
             if name in self.cells:
@@ -80,9 +82,10 @@ class Grid:
 
     def find(self, wanted: str) -> str:
         """The column's name as the file spells it."""
-        matches = [name for name in self.cells if folded(name) == folded(wanted)]
-        if wanted in matches or len(matches) == 1:
-            return wanted if wanted in matches else matches[0]
+        if wanted in self.cells:
+            return wanted
+        if len(matches := [name for name in self.cells if folded(name) == folded(wanted)]) == 1:
+            return matches[0]
         hint = [f"Did you mean {name!r}?" for name in get_close_matches(wanted, self.cells, 1)]
         names = f"The columns on line {self.start} are {listed(self.cells, 100)}."
         raise ValueError(" ".join([f"There is no column {wanted!r}.", *hint, names, *self.notes]))
@@ -97,7 +100,7 @@ class Grid:
         n_separators = content.count(sep) if len(content) > MAX_CELLS else 0
         if max(content.count("\n") * len(self.header), n_separators) > MAX_CELLS:
             raise ValueError(f"The file is over the limit of {MAX_CELLS:,} cells. Use a sample.")
-        body = "".join(content.split("\n", self.start)[self.start :]).rstrip("\n")
+        body = content[len("\n".join(top[: self.start])) + 1 :].encode().rstrip(b"\n")
         if columns := text.split_quickly(body, sep, len(self.header)):
             self.lines = self.start + 1 + np.arange(len(columns[0]))
             return columns
@@ -112,7 +115,9 @@ class Grid:
         """Of the lines that are about as full as the rows, the first with the wanted names."""
         top = dict(islice(((n, x) for n, row in rows.items() if (x := _filled(row))), TOP_LINES))
         if not top:
-            raise ValueError(" ".join(["The file is empty, or has no cells.", *self.notes]))
+            raise ValueError(
+                " ".join(["The file is empty, or starts with no header.", *self.notes])
+            )
         usual = mode(map(len, top.values()))
         full = [line for line, cells in top.items() if len(cells) > max(usual > 1, usual / 2)]
         fitting = full[:1] + [line for line in full if not any(map(is_number, top[line]))]

@@ -57,12 +57,15 @@ def role_of(column: Column) -> str | None:
     return "a saved index" if is_unique and re.fullmatch(_SAVED_INDEX, column.name) else None
 
 
-def totals(columns: list[Column]) -> dict[int, str]:
+def totals(columns: list[Column], trusted: set[str]) -> dict[int, str]:
     """By line. The first column may name such a row, and in any case its numbers give it away."""
-    lines, is_summary = columns[0].lines, columns[0].rows_with(_SUMMARY)
-    is_named = columns[0].rows_with(_SUBTOTAL) | (is_summary & (not is_summary[:-3].any()))
+    first, lines = columns[0], columns[0].lines
+    is_named = np.zeros(len(lines), bool)
+    if not first.readings:
+        is_summary = first.rows_with(_SUMMARY)
+        is_named = first.rows_with(_SUBTOTAL) | (is_summary & (not is_summary[:-3].any()))
     n_sums, n_numbers, evidence = np.zeros((3, len(lines)))
-    for column in (each for each in columns if each.format.kind == "number"):
+    for column in (x for x in columns if x.format.kind == "number" and x.name not in trusted):
         is_number = ~(np.isnan(column.values) | is_named)
         values, n_numbers = np.where(is_number, column.values, 0), n_numbers + is_number
         sizes, half = np.abs(values), values.sum() / 2

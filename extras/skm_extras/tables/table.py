@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 from joblib import cpu_count
 
-from skm_extras.tables import screening
 from skm_extras.tables.columns import Column
 from skm_extras.tables.conventions import Format
 from skm_extras.tables.grid import Grid, Options
+from skm_extras.tables.screening import totals, why_unusable
 from skm_extras.tables.wording import on_lines
 
 Names = str | Iterable[str]
@@ -74,19 +74,19 @@ class Table:
         given = dict.fromkeys(text, Format("text", as_written=True))
         given |= dict.fromkeys(numbers, Format("number", unit=None))
 
-        def examine(name: str) -> Column:
-            return Column(grid, name, given.get(name), name == target)
+        def examine(name: str) -> tuple[Column, str | None]:
+            column = Column(grid, name, given.get(name), name == target)
+            return column, "asked" if name in dropped else why_unusable(column, name in given)
 
         with ThreadPoolExecutor(cpu_count()) as pool:  # Arrow works without Python's lock
-            self.columns = {column.name: column for column in pool.map(examine, grid.cells)}
-        kept = {}
-        for name, column in self.columns.items():
-            why = "asked" if name in dropped else screening.why_unusable(column, name in given)
+            examined = dict(zip(grid.cells, pool.map(examine, grid.cells), strict=True))
+        self.columns, kept = {name: column for name, (column, _) in examined.items()}, {}
+        for name, (column, why) in examined.items():
             if why and name != target:
                 grid.notes.append(f"Left out column {name!r}, as {why}.")
             else:
                 kept[name] = column
-        grid.faults = screening.totals(list(self.columns.values())) | grid.faults
+        grid.faults = totals(list(self.columns.values()), numbers) | grid.faults
         frame = good_rows(grid, kept)
         if target and (without := frame.index[frame[target].isna()].tolist()):
             grid.notes.append(f"Left out {on_lines(without)}, without a target.")

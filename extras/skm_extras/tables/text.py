@@ -20,6 +20,8 @@ SEPARATORS = "\t;,|"  # on a tie the first wins, as commas also occur within cel
 def decode(data: bytes, encoding: str | None) -> str:
     try:
         text = data.decode(encoding or json.detect_encoding(data))
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}.") from None
     except UnicodeDecodeError as error:
         raise UnicodeError(
             f"Line {len(error.object[: error.end].splitlines())} is not {encoding or 'Unicode'} "
@@ -57,20 +59,22 @@ def split(lines: list[str], separator: str) -> tuple[Rows, dict[int, str]]:
     return rows, faults
 
 
-def split_quickly(body: str, separator: str, width: int) -> list[pa.Array]:
+def split_quickly(body: bytes, separator: str, width: int) -> list[pa.Array]:
     """The columns that `split` would give. None at all, unless each line is a row of that width."""
     inside = f"[^{re.escape(separator)}\n]"
-    well_quoted = f'(?:[^"]++|(?<!{inside})"(?:[^"\n]++|"")*+"(?!{inside}))*+'
-    has_empty_lines = body.startswith("\n") or "\n\n" in body
-    if separator == " " or has_empty_lines or ('"' in body and not re.fullmatch(well_quoted, body)):
+    well_quoted = f'(?:[^"]++|(?<!{inside})"(?:[^"\n]++|"")*+"(?!{inside}))*+'.encode()
+    has_empty_lines = body.startswith(b"\n") or b"\n\n" in body
+    if (
+        separator == " "
+        or has_empty_lines
+        or (b'"' in body and not re.fullmatch(well_quoted, body))
+    ):
         return []
     names = [str(place) for place in range(width)]
-    reading = ReadOptions(column_names=names, block_size=len(body) // 2 + 1_000_000)
+    reading = ReadOptions(column_names=names, block_size=len(body) // 4 + 1_000_000)
     as_text = ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
     try:
-        table = read_csv(
-            pa.py_buffer(body.encode()), reading, ParseOptions(delimiter=separator), as_text
-        )
+        table = read_csv(pa.py_buffer(body), reading, ParseOptions(delimiter=separator), as_text)
     except ValueError:
         return []
     return [each.combine_chunks() for each in table.columns]

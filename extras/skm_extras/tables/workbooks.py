@@ -7,6 +7,7 @@ import unicodedata
 import zlib
 from datetime import timedelta
 from functools import reduce
+from itertools import chain
 from xml.etree.ElementTree import fromstring
 from zipfile import BadZipFile, ZipFile
 
@@ -56,7 +57,8 @@ def _scan(archive: ZipFile, name: str) -> dict[tuple[int, int], str]:
     links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     part = next(link.attrib["Target"] for link in links if link.get("Id") in keys)
     xml, width, errors = archive.read(posixpath.join("/xl", part)[1:]), 0, {}
-    for cell in _CELL.finditer(xml):
+    ending = _CELL.finditer(xml, max(len(xml) - 100_000, 0))  # first, for a quick refusal
+    for cell in chain(ending, _CELL.finditer(xml)):
         row, column = int(cell[2]), reduce(lambda n, letter: 26 * n + letter - 64, cell[1], 0)
         if row * (width := max(width, column)) > MAX_CELLS:
             raise ValueError(

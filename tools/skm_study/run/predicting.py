@@ -6,6 +6,7 @@ import warnings
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import r2_score, root_mean_squared_error
 
@@ -80,9 +81,9 @@ def _score(found: pd.DataFrame, grid: Grid, target: str, way: Format | None) -> 
     if "low_90" not in rows:
         is_wrong = rows.prediction != (rows.actual.astype(str) if has_labels else rows.actual)
         return f"{opening}, {is_wrong.mean():.1%} of the labels are wrong."
-    score = f"{opening}, the RMSE is {root_mean_squared_error(rows.actual, rows.prediction):,.6g}"
-    if rows.actual.nunique() > 1:
-        score += f" (R² = {r2_score(rows.actual, rows.prediction):.3g})"
+    r2 = r2_score(rows.actual, rows.prediction) if rows.actual.nunique() > 1 else np.nan
+    rmse = root_mean_squared_error(rows.actual, rows.prediction)
+    score = f"{opening}, the model has {your_table.rmse_in_words(rmse, r2)}"
     if len(bounded := rows.dropna(subset=["low_90", "high_90"])):
         held = bounded.actual.between(bounded.low_90, bounded.high_90).mean()
         score += f", and the 90% intervals hold {held:.1%} of the {len(bounded):,} that have one"
