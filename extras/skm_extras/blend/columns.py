@@ -19,7 +19,6 @@ from sklearn.utils import check_array
 
 from skm._checks import Array, check_finite
 from skm_extras.blend.rows import dealt
-from skm_extras.tables.conventions import days_since_1970
 
 if TYPE_CHECKING:  # or pages that use this file would load TensorFlow
     from skm.head import Support
@@ -210,7 +209,7 @@ def _values(column: pd.Series) -> Array:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.start_time
     if _holds_dates(column):
-        column = days_since_1970(column)
+        column = _days_since_1970(column)
     elif column.dtype.kind == "m":
         column = column / pd.Timedelta(days=1)
     try:
@@ -219,6 +218,12 @@ def _values(column: pd.Series) -> Array:
         raise ValueError(
             f"column {name!r} of X held numbers in training, but now: {error}"
         ) from None
+
+
+def _days_since_1970(moments: pd.Series) -> pd.Series:
+    """Of any kind of date. One with no time zone counts as UTC."""
+    epoch = pd.Timestamp("1970-01-01", tz="UTC").as_unit("us")
+    return (pd.to_datetime(moments, utc=True).dt.as_unit("us") - epoch).dt.total_seconds() / 86_400
 
 
 def _holds_dates(column: pd.Series) -> bool:

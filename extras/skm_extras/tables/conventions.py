@@ -135,12 +135,6 @@ def in_century(days: Array, is_short: Array, way: Format) -> tuple[Format, Array
     return replace(way, century=float(np.nanmin(moved) + np.nanmax(moved) - CENTURY) / 2), moved
 
 
-def days_since_1970(moments: pd.Series) -> pd.Series:
-    """Of any kind of date. One with no time zone counts as UTC."""
-    epoch = pd.Timestamp("1970-01-01", tz="UTC").as_unit("us")
-    return (pd.to_datetime(moments, utc=True).dt.as_unit("us") - epoch).dt.total_seconds() / 86_400
-
-
 def _numbers(cells: pa.Array, decimal: str, unit: str) -> Array:
     if not unit and not pc.any(pc.match_substring(cells, OTHER_MARK[decimal])).as_py():
         with contextlib.suppress(pa.ArrowInvalid):  # most columns are plain, and this is quicker
@@ -180,4 +174,4 @@ def _days(cells: pd.Series, formats: list[str]) -> Array:
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     found = (pd.to_datetime(distinct, format=x, utc=True, errors="coerce") for x in formats)
     moments = reduce(lambda first, other: first.where(first.notna(), other), found)
-    return days_since_1970(pd.Series(moments)).to_numpy()[codes]
+    return np.where(moments.isna(), np.nan, moments.as_unit("us").asi8 / 86_400e6)[codes]
