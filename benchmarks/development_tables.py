@@ -8,13 +8,16 @@ from skm_study import intervals, standings, workers
 from skm_study.rivals import contest
 from skm_study.standings import BLEND
 
+RIVALS = ("Output layer", "Linear model", "SVM", "Nearest neighbours", "Random forest")
+RIVALS += ("Boosted trees", "CatBoost")
+
 
 def compete(seed: int) -> pd.DataFrame:
     table, whole, folds = folds_of(seed)
     scores = []
     for train, test in folds:
         entry = contest.Entry(train, seed)
-        for name in (BLEND, *standings.RIVALS):
+        for name in (BLEND, *RIVALS):
             model = contest.MODELS[name](entry)
             scores.append({"table": table, "model": name} | contest.score(model, test, whole))
     return pd.DataFrame(scores)

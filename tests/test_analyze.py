@@ -33,7 +33,7 @@ def write_table(path, n_rows=90):
     return frame
 
 
-def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path):
+def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path, capsys):
     path, out = tmp_path / "acme" / "my 'table' {x}.csv", tmp_path / "out"
     path.parent.mkdir()
     frame = write_table(path)
@@ -64,7 +64,10 @@ def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path):
     assert main(["figures", "--out", str(out)]) == 0
     assert {path: path.read_bytes() for path in files} == files
 
+    frame.assign(**{"Price ($)": frame["Price ($)"].str.upper()}).to_csv(path, index=False)
     assert main(["predict", str(out), str(path), "--out", str(tmp_path / "found.csv")]) == 0
+    error = 1 - model.score(frame[HOSTILE], frame["Price ($)"])
+    assert f" {error:.1%} of the labels are wrong.\n" in capsys.readouterr().out
     found = pd.read_csv(tmp_path / "found.csv")
     probabilities = found[[f"probability_{label}" for label in model.classes_]]
     np.testing.assert_allclose(probabilities, model.predict_proba(frame[HOSTILE]))

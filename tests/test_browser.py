@@ -9,7 +9,7 @@ from pages import site_problems
 from playwright.sync_api import sync_playwright
 
 import skm
-from skm_study import claims, folders
+from skm_study import claims, folders, records
 from skm_study.folders import Folder
 from skm_study.publish import site
 
@@ -198,3 +198,42 @@ def test_the_embedding_follows_the_epoch_and_the_switch(visit, name):
 
 def test_without_scripts_both_figures_are_still_there(visit):
     assert visit(java_script_enabled=False).locator("[data-kind] img:visible").count() == 2
+
+
+IN_VIEW = """(x) => {
+  const box = x.getBoundingClientRect();
+  return (Math.min(box.bottom, innerHeight) - Math.max(box.top, 0)) / box.height;
+}"""
+
+
+def test_each_verdict_link_lands_beside_its_figure(visit, pages):
+    """An exact check may have a table instead."""
+    page, hidden = visit(), []
+    for claim in records.claims(HOME):
+        page.goto("about:blank")
+        page.goto(f"{next(pages.glob(claim['section'] + '_*.html')).as_uri()}#{claim['id']}")
+        kinds = "figure, table" if claim["method"] == "exact" else ".evidence:has(:target) figure"
+        shares = page.locator(kinds).evaluate_all(f"(all) => all.map({IN_VIEW})")
+        verdict = page.locator("blockquote:has(:target)").evaluate(IN_VIEW)
+        if max(shares, default=0) < 0.9 or verdict < 0.9:
+            hidden.append((claim["id"], shares, verdict))
+    assert hidden == []
+
+
+def test_each_figure_links_to_its_code(visit):
+    page = visit("07_skm_implementation.html")
+    assert page.locator("figure:not(:has(figcaption a[href$='.csv']))").count() == 0
+    page.locator("figcaption a").first.click()
+    assert '"models"' in page.locator("details[open]").inner_text()
+
+
+def test_back_leaves_a_figure_and_its_controls_alike(visit):
+    page = visit()
+    figure = page.locator("[data-kind=training]")
+    states = {True: numbers_in(figure)}
+    figure.get_by_role("switch").click()
+    states[False] = numbers_in(figure)
+    figure.locator("figcaption a").first.click()
+    page.go_back()
+    assert states[True] != states[False]
+    assert numbers_in(figure) == states[figure.get_by_role("switch").is_checked()]

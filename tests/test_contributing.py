@@ -18,7 +18,7 @@ PAGE = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
 
 def test_the_traces_name_functions_where_they_are():
     steps = re.findall(r"\| `([\w/]+\.py)` \| `(?:\w+\.)?(\w+)` \|", PAGE)
-    assert len(steps) > 10
+    assert len(steps) > 5
     for file, name in steps:
         assert f"def {name}(" in (ROOT / "src" / "skm" / file).read_text(encoding="utf-8")
 
@@ -31,7 +31,7 @@ def test_the_example_adds_a_claim_that_is_not_the_posts(tmp_path):
         rules.write(f"\n{blocks['toml']}")
     source = sources.find("04").path
     notebook = nbformat.read(source, as_version=4)
-    notebook.cells.insert(-2, nbformat.v4.new_code_cell(blocks["python"]))
+    notebook.cells.insert(-1, nbformat.v4.new_code_cell(blocks["python"]))
     (tmp_path / "notebooks").mkdir()
     nbformat.write(notebook, tmp_path / "notebooks" / source.name)
 

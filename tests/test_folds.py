@@ -72,6 +72,7 @@ def test_random_folds_can_be_asked_for(load):
         ("Date", DAYS.strftime("%Y%m%d"), {}),
         ("day", np.arange(240), {}),
         ("year", 2000 + np.arange(240) // 120, {}),
+        ("year", 2000 + np.arange(240) // 236, {}),
         ("depth", np.arange(240) / 7, {"folds": "depth"}),
     ],
 )
@@ -89,6 +90,8 @@ def test_a_random_walk_is_predicted_forward(load, name, cells, settings):
     "columns",
     [
         {"date_of_birth": DAYS},
+        {"up_to_date": np.arange(240) % 2, "days_since_order_date": RNG.permutation(240)},
+        {"exported": DAYS[np.arange(240) // 237]},
         {"died": DAYS.where(np.arange(240) % 2 == 0)},
         {"year": RNG.integers(1990, 2020, 240)},
         {"opens": RNG.choice(["08:00", "09:30"], 240)},
@@ -98,6 +101,22 @@ def test_a_random_walk_is_predicted_forward(load, name, cells, settings):
 )
 def test_other_columns_leave_the_folds_random(load, columns):
     assert "folds are random" in load(WALK.assign(**columns)).folding.explanation()
+
+
+def test_the_date_that_sorts_the_file_and_the_years_of_a_panel_are_found(load):
+    both = WALK.assign(signup=RNG.permutation(DAYS), order=DAYS)
+    assert load(both).folding.times.name == "order"
+    assert load(WALK.assign(year=2000 + np.arange(240) % 12)).folding.times.name == "year"
+
+
+def test_dates_that_were_not_read_are_named(load):
+    frame = WALK.assign(month=DAYS.strftime("%b-%y"))
+    assert "If 'month' holds dates" in load(frame).folding.explanation()
+
+
+def test_a_common_row_whose_targets_differ_is_no_copy(load):
+    frame = WALK.assign(x=WALK.x.where(WALK.index % 20 > 0, 0))
+    assert len(load(frame).sample.y) == len(frame)
 
 
 def test_another_name_for_the_classes_makes_no_groups(load):

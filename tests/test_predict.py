@@ -107,6 +107,11 @@ def test_the_result_has_an_interval_and_the_heaviest_training_lines(predict, cap
     assert own[HOUSES.price.notna()].mean() > 0.9
 
 
+def test_a_target_that_cannot_be_read_gives_no_score(predict, capsys):
+    assert len(predict(HOUSES.head(2).assign(price=["1,5", "sold"]))) == 2
+    assert "There is no score. Line 3 has 'sold'" in capsys.readouterr().out
+
+
 def test_only_a_far_row_is_marked(predict):
     rows = HOUSES.head(3).assign(area=[*HOUSES.area[:2], 5000], rate=["4%", "90%", "4%"])
     assert predict(pd.concat([HOUSES.head(1), rows[1:]])).far_from_training.tolist() == [0, 1, 1]

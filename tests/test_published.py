@@ -2,21 +2,36 @@
 
 import base64
 import re
+import shlex
 import shutil
+import subprocess
+import warnings
 
 import nbformat
 import pytest
 from pages import leaks
 
-from skm_study import claims, folders, prose, records, sources
+import skm
+from skm_study import claims, findings, folders, prose, records, sources
 from skm_study.folders import Folder
+from skm_study.guesses import DEFAULTS
 from skm_study.intervals import Estimate
-from skm_study.publish import documents, headline
+from skm_study.publish import documents
+from skm_study.run import plan
+from skm_study.run.cli import _parsed
 
 HOME = folders.published()
 STALE = "is stale: run make figures"
 each_section = pytest.mark.parametrize("source", sources.all_sources(), ids=lambda s: s.name)
 each_page = pytest.mark.parametrize("page", documents.pages(), ids=lambda path: path.name)
+
+
+def blocks_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+# The example in contributing.md has a test of its own.
+WITH_CODE = [x for x in documents.pages() if blocks_in(x, "python") and x.stem != "contributing"]
 
 
 def cells(path):
@@ -58,7 +73,10 @@ def test_a_notebook_shows_the_stored_verdicts(source):
             row = prose.verdict_table([claim], lambda c: sources.find(c["section"]).path.name)
             assert row.splitlines()[-1] in text, f"the summary {STALE}"
     if source.number == sources.SUMMARY:
-        assert headline.opening(HOME) in text, f"the summary {STALE}"
+        assert all(x in text for x in findings.of_run(HOME).values()), f"the summary {STALE}"
+    elif source.number in set(findings.written()) - {sources.LARGE}:
+        answer = findings.text(source.number, records.claims(HOME), DEFAULTS, {})
+        assert text.startswith(answer), f"{source.name} {STALE}"
 
 
 def test_every_claim_has_the_verdict_that_its_rule_gives():
@@ -106,12 +124,30 @@ def test_links_in_the_docs_lead_somewhere(page):
     assert [file for file in files if not (page.parent / file).exists()] == []
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/library.md", "docs/estimators.md", "docs/svm.md"]
-)
+@pytest.mark.parametrize("page", WITH_CODE, ids=lambda path: path.name)
 def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SKM_JOBS", "1")
-    text, namespace = (HOME.root / page).read_text(encoding="utf-8"), {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), namespace)
-    assert namespace["model"].score(namespace["X_test"], namespace["y_test"]) > 0.85
+    (tmp_path / "plants.csv").write_text("height,collector,species\n1.5,a,oak\n0.2,b,fern\n")
+    namespace = {}
+    with warnings.catch_warnings(action="ignore"):
+        exec("\n".join(blocks_in(page, "python")), namespace)
+    if "model" in namespace:
+        test = skm.make_ring(500, namespace["model"].n_features_in_, random_state=1)
+        assert namespace["model"].score(*test) > 0.85
+    else:
+        assert namespace["X"].to_dict("list") == {"height": [1.5, 0.2]}
+
+
+def test_the_commands_in_the_docs_are_understood():
+    """Make turns each into a call of `skm`, whose options and settings must be valid."""
+    lines = [x for page in documents.pages() for x in "".join(blocks_in(page, "sh")).splitlines()]
+    calls = [shlex.split(line, comments=True) for line in lines if "make test" not in line]
+    assert len(calls) > 5
+    for make, *words in calls:
+        shown = "VENV=printf '%s\\n'"  # an argument on each line, in place of running them
+        command = [make, "-s", "-o", "setup", shown, *words]
+        output = subprocess.check_output(command, cwd=HOME.root, text=True)
+        request = _parsed(output.splitlines()[1:])
+        if request.command not in ("analyze", "predict"):
+            assert plan.for_training(request).steps

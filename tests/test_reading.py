@@ -235,6 +235,8 @@ def test_stray_quotes_that_join_rows_are_noted(report):
         (["($5.50)", "$(6)", "$-7", "–$8"], ",", [-5.5, -6, -7, -8]),
         (["1 234,5 €", "(2,5 €)"], ";", [1234.5, -2.5]),
         (["03:00:00", "27:00:00"], ",", [0.125, 1.125]),
+        (["R$ 12,50", "R$ 3,00"], ";", [12.5, 3]),
+        (["CHF 12.50", "CHF 1'300.00"], ",", [12.5, 1300]),
         (["$5", "$6", "900"], ",", [5, 6, 900]),
         (["5%", "0", "7%"], ",", [5, 0, 7]),
         (["+5", "5.", ".5", "+1E+2"], ",", [5, 5, 0.5, 100]),
@@ -437,7 +439,8 @@ def test_labels_that_hardly_differ_are_noted(report, twin):
         ("name", [f"N{i}" for i in range(30)], "identifier", "text"),
         ("patientID", range(900, 0, -30), "identifier", "numbers"),
         ("patient_id", [*range(900, 0, -30)] * 4, "identifier", "numbers"),
-        ("Subject", [*"abcdefgh"] * 9, "identifier", "text"),
+        ("Subject", [f"S{n}" for n in range(8)] * 9, "identifier", "text"),
+        ("Patient #", [*range(8)] * 9, "identifier", "numbers"),
         ("n", range(1, 31), "row numbers", "numbers"),
         ("Unnamed: 0", [7 * i % 30 for i in range(30)], "saved index", "numbers"),
         ("index", [7 * i % 90 for i in range(30)], "saved index", "numbers"),
@@ -455,6 +458,22 @@ def test_identifiers_and_free_text_are_left_out_unless_named(report, name, cells
 @pytest.mark.parametrize("cells", [range(1950, 2000), [*range(24)] * 4, [7, 7]])
 def test_years_hours_and_constants_are_kept(report, cells):
     assert "x" in report(with_column(cells)).X
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("subject", ["art", "maths", "music", "law", "drama", "dance"] * 5),
+        ("school", [f"left school at the {n}" for n in "aaaaabbbbbcccccde"]),
+        ("rating", ["Good", "Poor"] * 4 + ["Average"]),
+    ],
+)
+def test_categories_are_no_identifiers_free_text_or_totals(report, name, cells):
+    assert report(with_column(cells, name)).X[name].tolist() == cells
+
+
+def test_a_dash_among_numbers_is_noted_as_it_may_be_zero(report):
+    assert noted(report(with_column(["5", " -  ", "7"])), "'-', read as missing")
 
 
 def test_empty_and_unnamed_columns_and_rows_without_a_target_are_noted(report):

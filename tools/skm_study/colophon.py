@@ -1,11 +1,20 @@
-"""The end of a section's page: how to run it again, the source that it uses, and its data."""
+"""Of a section's page: how to run it again, the source that it uses, and its data."""
 
 import textwrap
 from pathlib import Path
 
 from skm_study import advice, digests, folders, parameters
-from skm_study.sources import SUMMARY, Source
+from skm_study.sources import LARGE, SUMMARY, YOUR_TABLE, Source
 from skm_study.sweeps import Sweeps
+
+DURATION = "<!-- duration -->"  # the site fills it in, so that a rerun gives the same notebook
+
+
+def to_rerun(source: Source, settings: parameters.Parameters) -> str:
+    return (
+        f"To [run this page](../../docs/running.md) from another seed{DURATION}:\n\n"
+        + textwrap.indent(_next_seed(source, settings), "    ")
+    )
 
 
 def text(source: Source, settings: parameters.Parameters, sweeps: Sweeps) -> str:
@@ -16,18 +25,15 @@ def text(source: Source, settings: parameters.Parameters, sweeps: Sweeps) -> str
         "Source": ", ".join(f"[`{Path(path).name}`](../../{path})" for path in code),
         "Data": ", ".join(f"[`{name}`](../../results/{name})" for name in sweeps.files),
     }
-    return "\n\n".join(
-        [
-            "## Run it yourself",
-            "This makes the page again from another seed, in a folder of its own:",
-            textwrap.indent(_next_seed(source, settings), "    "),
-            "\n".join(f"- **{title}:** {part}." for title, part in parts.items() if part),
-        ]
-    )
+    listing = "\n".join(f"- **{title}:** {part}." for title, part in parts.items() if part)
+    rerun = to_rerun(source, settings) if source.number == YOUR_TABLE else ""
+    return f"## Behind this page\n\n{listing}\n\n{rerun}".strip()
 
 
 def _next_seed(source: Source, settings: parameters.Parameters) -> str:
     changes = {"seed": settings["seed"] + 1}
     if source.number == SUMMARY:
         return advice.command("reproduce", **changes)
+    if source.number == LARGE and not source.changes(settings).keys() - {"seed"}:
+        return advice.command("reproduce-large", **changes)
     return advice.to_run(source, settings | changes)

@@ -33,7 +33,7 @@ def query(section: Section, points: pd.DataFrame) -> None:
         ax.label_outer()
     plots.legend(figure, axes[0])
     alt = "One query in the plane, and its neighbours' weights under three widths of the kernel."
-    section.figure(figure, "query", alt, responds=("query", ["01_query.csv"]))
+    section.figure(figure, "query", alt, data=["01_query"], code=__file__, responds="query")
 
 
 def training(section: Section, points: pd.DataFrame, stages: pd.DataFrame) -> None:
@@ -54,8 +54,8 @@ def training(section: Section, points: pd.DataFrame, stages: pd.DataFrame) -> No
         ax.set(xlabel="Distance from the ring's centre")
     plots.legend(figure, axes[0, 0], markerscale=2)
     alt = "The embedding against the radius, early and late, with leave-one-out and without."
-    responds = ("training", ["02_points.csv", "02_stages.csv"])
-    section.figure(figure, "training", alt, responds=responds)
+    data = ["02_points", "02_stages"]
+    section.figure(figure, "training", alt, data=data, code=__file__, responds="training")
 
 
 def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
@@ -81,7 +81,7 @@ def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
     plots.plane(vote, title, ring=False)
     plots.legend(figure, vote)
     alt = "An SKM in three steps: the points, their weights in the embedding, and the average."
-    section.figure(figure, "idea", alt)
+    section.figure(figure, "idea", alt, data=["02_example"], code=__file__)
 
 
 def _weighted_dots(ax: Axes, X: Array, y: Array, areas: Array, position: Array) -> None:

@@ -21,9 +21,10 @@ TO_CHANGE = (
     "To change that, FOLDS=column predicts forward along a column, GROUP=column keeps its equal "
     "rows together, and FOLDS=random ignores dates and identifiers."
 )
-OF_A_DATE = r"\b(date|datetime|timestamp)\b"
-OF_A_PERIOD = r"\b(time|year|quarter|month|week|day|hour|period)\b|^t$"
-OF_A_BIRTH = r"birth|\b(dob|born)\b"
+OF_A_DATE = r"(\w+ )?(date|datetime|timestamp)"
+OF_A_PERIOD = r"(\w+ )?(time|year|quarter|month|week|day|hour|period)|t"
+OF_A_BIRTH = r"birth|geburt|naissance|nacimiento|\b(dob|d o b|born)\b"
+SMALLEST_DATE = 10_000  # as a number: a spreadsheet's days, 20240131, or seconds since 1970
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Folding:
     times: pd.Series | None
     identifiers: list[str]  # behind the groups
     crossing: list[str]  # identifiers that would link nearly all rows into one group
+    unread: list[str]  # text that is named as a date
 
     def split(self, rows: Problem, rng: np.random.Generator) -> list[tuple[Array, Array]]:
         """Training and test positions."""
@@ -66,6 +68,8 @@ class Folding:
                 f"That cannot also hold for {listed(self.crossing)}, which may flatter it."
             )
         how = " ".join(parts) or "The folds are random, which is right only for independent rows."
+        if self.unread and self.times is None:
+            how += f" If {listed(self.unread)} holds dates, write them as in 2024-01-31."
         return f"{how} {TO_CHANGE}"
 
 
@@ -79,7 +83,7 @@ def choose(table: Table, has_classes: bool, group: str, folds: str) -> Folding:
             raise ValueError(f"Folds along {folds!r} need dates or numbers that differ.")
     elif not folds:
         clocks = [x for column in others if (x := _clock(column, table)) is not None]
-        times = max(clocks, key=pd.Series.count, default=None)
+        times = max(clocks, key=lambda x: (_is_sorted(x), x.count()), default=None)
     if group:
         found = [table.columns[table.grid.find(group)]]
     else:
@@ -96,7 +100,9 @@ def choose(table: Table, has_classes: bool, group: str, folds: str) -> Folding:
             groups, names = linked, [*names, codes.name]
         else:
             crossing.append(codes.name)
-    return Folding(groups, times, names, crossing)
+    as_dates = f"{OF_A_DATE}|{OF_A_PERIOD}"
+    named = [x for x in others if re.fullmatch(as_dates, screening.words_in(x.name))]
+    return Folding(groups, times, names, crossing, [x.name for x in named if not x.readings])
 
 
 def _identifies(column: Column, table: Table, has_classes: bool) -> bool:
@@ -113,20 +119,41 @@ def _identifies(column: Column, table: Table, has_classes: bool) -> bool:
 def _clock(column: Column, table: Table) -> pd.Series | None:
     """Its values, if it holds dates, or is named for a period and has the file in its order."""
     words, kind = screening.words_in(column.name), column.format.kind
-    is_date = kind == "date" or (kind == "number" and re.search(OF_A_DATE, words))
-    is_period = kind == "number" and re.search(OF_A_PERIOD, words)
-    if not (is_date or is_period) or re.search(OF_A_BIRTH, words):
+    is_named = kind == "number" and re.fullmatch(f"{OF_A_DATE}|{OF_A_PERIOD}", words)
+    if not (kind == "date" or is_named) or re.search(OF_A_BIRTH, words):
         return None
     values = _values(column, table)
     known = values.dropna()
-    is_sorted = known.is_monotonic_increasing or known.is_monotonic_decreasing
-    is_time_of_day = kind == "date" and known.between(0, 1).all()
-    is_full = known.nunique() > 1 and len(known) >= DATED_SHARE * len(values)
-    return values if is_full and (is_sorted or (is_date and not is_time_of_day)) else None
+    if known.nunique() < 2 or len(known) < DATED_SHARE * len(values):
+        return None
+    if kind == "date":
+        tells_time = not known.between(0, 1).all()  # which are times of day
+    else:
+        is_panel = words == "year" and abs(np.sign(known.diff()).mean()) > 0.5
+        tells_time = is_panel or (
+            bool(re.fullmatch(OF_A_DATE, words)) and known.min() > SMALLEST_DATE
+        )
+    if not (tells_time or _is_sorted(known)):
+        return None
+    if 0.25 <= (known < _cuts(known.to_numpy(), [1 / 2])[0]).mean() <= 0.75:
+        return values
+    # A year may be too coarse for folds, and then the order of the rows tells the rest.
+    is_coarse = kind == "number" and known.is_monotonic_increasing
+    return values.rank(method="first") if is_coarse else None
+
+
+def _is_sorted(values: pd.Series) -> bool:
+    known = values.dropna()
+    return bool(known.is_monotonic_increasing or known.is_monotonic_decreasing)
 
 
 def _values(column: Column, table: Table) -> pd.Series:
-    values = column.values if column.name in table.X and column.readings else column.settled(None)
+    try:
+        values = (
+            column.values if column.name in table.X and column.readings else column.settled(None)
+        )
+    except ValueError as error:
+        raise ValueError(f"{error} The folds need that column, unless FOLDS=random.") from None
     return pd.Series(values, column.lines, name=column.name)[table.y.index]
 
 

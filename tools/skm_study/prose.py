@@ -11,12 +11,6 @@ from skm_study.claims import ORIGINS, OUTCOMES, Claim, number, outcome
 from skm_study.intervals import Estimate
 
 MARKS = {"supported": "✓", "contradicted": "✗", "no difference": "=", "inconclusive": "?"}
-STANDINGS = {
-    "supported": "beats",
-    "contradicted": "loses to",
-    "no difference": "ties with",
-    "inconclusive": "is not clearly better or worse than",
-}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -56,11 +50,6 @@ def points(estimate: Estimate, unit: str = "percentage points") -> str:
     )
     interval = "" if np.isnan(estimate.low) else f" (95% interval {low} to {high})"
     return f"{value} {unit}{interval}"
-
-
-def standing(claim: Claim) -> str:
-    """How one model fares against another, from the verdict on the claim that it is better."""
-    return STANDINGS[outcome(claim)]
 
 
 def measured(claim: Claim) -> str:
@@ -105,7 +94,9 @@ def verdict(claim: Claim) -> str:
     )
 
 
-def verdict_table(claims: Iterable[Claim], page: Callable[[Claim], str]) -> str:
+def verdict_table(
+    claims: Iterable[Claim], page: Callable[[Claim], str], in_full: bool = True
+) -> str:
     """Each verdict links to its evidence, on the page that `page` names."""
 
     def small_print(claim: Claim) -> str:
@@ -120,6 +111,9 @@ def verdict_table(claims: Iterable[Claim], page: Callable[[Claim], str]) -> str:
         )
         for claim in claims
     ]
+    if not in_full:
+        brief = [(row[0].partition("<br>")[0], row[2]) for row in rows]
+        return table(["The post's main claims", "Verdict"], brief)
     return table(["Claim and rule", "Estimate (95% interval)", "Verdict"], rows)
 
 

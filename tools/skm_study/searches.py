@@ -76,7 +76,7 @@ def draw(search: pd.DataFrame, trees: pd.DataFrame) -> Figure:
         for (name, accuracy), style in zip(of_trees.items(), ["-.", ":"], strict=True):
             ax.axhline(accuracy, color=plots.colour(name), linestyle=style, label=name)
         plots.log_ticks(ax, 2 ** np.arange(len(table).bit_length()))
-        ax.set(title=f"{n_features} columns", xlabel="Settings tried")
+        ax.set(title=f"{n_features} columns", xlabel="Number of random settings tried")
     axes[0].set(ylabel="Test accuracy of the best setting")
     plots.legend(figure, axes[0], n_columns=3)
     return figure

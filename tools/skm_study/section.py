@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from skm_study import (
     claims,
     colophon,
+    findings,
     folders,
     intervals,
     narrow,
@@ -32,6 +33,10 @@ from skm_study.threads import make_repeatable
 def per_seed(rows: pd.DataFrame, columns: str, values: str) -> pd.DataFrame:
     """A sweep's rows as a table with one row per seed, and columns in order of appearance."""
     return rows.pivot(index="seed", columns=columns, values=values)[rows[columns].unique()]
+
+
+def _markdown(text: str) -> dict[str, str]:
+    return {"text/markdown": text, "text/plain": prose.plain(text)}
 
 
 class Section:
@@ -54,11 +59,16 @@ class Section:
         plots.use_style()
         if changes := parameters.showable(self._source.changes(self.settings)):
             self.say(f"> **A rerun** with `{parameters.as_text(changes)}`.")
+        self._answer = None
+        if self.number in findings.written():  # a page opens with what it will have found
+            self._answer = display(_markdown("*The answer comes here.*"), raw=True, display_id=True)
         if self._is_toy:
             self.say(
                 f"> **Too small for verdicts.** With fewer than {FEWEST_SEEDS} seeds there are no "
                 "intervals, and only the exact checks are judged."
             )
+        if self.number not in (sources.SUMMARY, sources.YOUR_TABLE):
+            self.say(colophon.to_rerun(self._source, self.settings))
 
     @property
     def settings(self) -> parameters.Parameters:
@@ -94,18 +104,23 @@ class Section:
         name: str,
         alt: str,
         *,
-        responds: tuple[str, list[str]] | None = None,
+        data: Sequence[str] | None = None,
+        code: str | None = None,
+        responds: str | None = None,
         scrolls: bool = False,
     ) -> None:
         """Show a figure and store it. `alt` describes it to a reader who cannot see it.
 
-        `responds` names a drawing in the site's figures.js, and the results that it is given.
+        `data` names its tables, if not the latest, and `code` its file, if not the notebook.
+        `responds` names a drawing in the site's figures.js, which is given those tables.
         A figure that `scrolls` is too dense for a narrow version, and keeps its width on a phone.
         """
         path = self.out.figures / f"{self.number}_{name}.png"
         path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path, metadata={"Software": None})
-        about: dict[str, object] = {"responds": responds} if responds else {}
+        tables = self.sweeps.files[-1:] if data is None else [f"{each}.csv" for each in data]
+        about = {"data": tables, "code": code and folders.in_project(Path(code).resolve())}
+        about |= {"responds": responds} if responds else {}
         if not (scrolls or self._is_toy):
             about["narrow"] = f"{path.stem}_narrow.png"
             narrow.save(figure, path.with_stem(f"{path.stem}_narrow"))
@@ -113,7 +128,7 @@ class Section:
         display(Image(path.read_bytes(), alt=alt, metadata=about))
 
     def say(self, markdown: str) -> None:
-        display({"text/markdown": markdown, "text/plain": prose.plain(markdown)}, raw=True)
+        display(_markdown(markdown), raw=True)
 
     def table(
         self, frame: pd.DataFrame | Mapping[str, Any], title: str = "", digits: int = 3
@@ -159,14 +174,21 @@ class Section:
         self.judged[name] = claim | {"data": file}
         self.say(prose.verdict(self.judged[name]))
 
-    def finish(self) -> None:
-        """Store the verdicts, and end the page. A run that has not come this far has failed."""
+    def finish(self, **values: float) -> None:
+        """Store the verdicts, and end the page. A run that has not come this far has failed.
+
+        The section's answer, at the top of the page, may name these `values`.
+        """
         expected = [name for name, rule in claims.rules().items() if rule["section"] == self.number]
         if unmatched := set(expected) ^ set(self.judged):
             raise ValueError(f"section {self.number} and claims.toml differ on {sorted(unmatched)}")
         judged = [self.judged[name] for name in expected]
         records.store_claims(self.out.claims, [self.number], judged)
+        if self._answer:
+            answer = findings.text(self.number, judged, self.guesses, values)
+            self._answer.update(_markdown(answer), raw=True)
         if judged:
+            self.say("## The verdicts")
             self.say(prose.verdict_table(judged, page=lambda _: ""))
         self.say(colophon.text(self._source, self.settings, self.sweeps))
 

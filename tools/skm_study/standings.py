@@ -7,16 +7,6 @@ from skm_extras.datasets import tables
 
 OFFSET = 0.005  # added to both errors of a ratio, so that a nearly perfect score cannot rule it
 BLEND = "SKM blend"
-# Every model that runs on all the tables and is no SKM, with its name in a sentence.
-RIVALS = {
-    "Output layer": "its own encoders under an ordinary output layer",
-    "Linear model": "a regularised linear model",
-    "SVM": "a tuned SVM",
-    "Nearest neighbours": "nearest neighbours",
-    "Random forest": "a random forest",
-    "Boosted trees": "scikit-learn's boosted trees",
-    "CatBoost": "CatBoost with its default settings",
-}
 
 
 def errors(scores: pd.DataFrame) -> pd.DataFrame:

@@ -23,6 +23,7 @@ from skm_study.standings import BLEND
 
 EXAMPLE = FOLDER / "credit_g.csv.gz"
 FEWEST_ROWS, FEWEST_TO_TRAIN, SMALLEST_CLASS = 30, 10, 3
+COMMON_SHARE = 0.1
 CONSTANT = "Constant guess"
 TOY = "This run is a toy: its models trained for only {} steps, so do not act on its results."
 
@@ -79,6 +80,8 @@ def load(settings: Parameters, folder: Path | None = None) -> Analysis:
                 f"A fold leaves too little to train on: {len(train.y)} rows, with "
                 f"{train.y.nunique()} values of {train.y.name!r}. {folding.explanation()}"
             )
+    if (n_tested := sum(len(test) for _, test in split)) < len(sample.y) / 10:
+        raise StudyError(f"The folds would test only {n_tested} rows. {folding.explanation()}")
     return Analysis(table, everything, sample, split, folding)
 
 
@@ -167,17 +170,24 @@ def _leave_out(table: Table, identifiers: list[str]) -> None:
 
 
 def _sample(rows: Problem, most_rows: int, rng: np.random.Generator, table: Table) -> Problem:
-    notes, n_copies = table.grid.notes, rows.X.duplicated().sum()
-    if 2 * n_copies > len(rows.y):
+    """Without copies, which would flatter a model that looks up neighbours."""
+    notes, rows = table.grid.notes, rows.take(rng.permutation(len(rows.y)))
+    alike = rows.y.groupby(pd.util.hash_pandas_object(rows.X, index=False))
+    # Equal rows are real observations if their targets differ, or if they are a large part of all.
+    is_real = (alike.transform("nunique") > 1) | (
+        alike.transform("size") > COMMON_SHARE * len(rows.y)
+    )
+    is_repeat = alike.cumcount() > 0
+    if is_repeat.mean() > 0.5:
         notes.append(
             "Most rows repeat another row's features, so the repeats were taken for real "
             "observations, and kept. If they are mere copies, the scores are too good."
         )
-        rows = rows.take(rng.permutation(len(rows.y)))
-    else:
-        rows = rows.sample(len(rows.y), rng)
-        if n_copies:
-            notes.append(f"Left out {n_copies:,} rows that repeat another row's features.")
+    elif (is_copy := is_repeat & ~is_real).any():
+        notes.append(
+            f"Left out {is_copy.sum():,} rows that repeat another row's features and target."
+        )
+        rows = rows.take(np.flatnonzero(~is_copy))
     if most_rows < len(rows.y):
         notes.append(f"The comparison uses a random sample of {most_rows:,} rows.")
     return rows.take(np.arange(min(len(rows.y), most_rows)))

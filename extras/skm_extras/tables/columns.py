@@ -83,9 +83,9 @@ class Column:
     def remarks(self) -> list[str]:
         """What a reader of the file might not expect."""
         found, way = list(self.notes), self.format
+        if self.markers and (way.kind == "text" or "-" in self.markers):  # a label, or a zero?
+            found.append(f"has {listed(self.markers)}, read as missing")
         if way.kind == "text":
-            if self.markers:
-                found.append(f"has {listed(self.markers)}, read as missing")
             plain = pc.utf8_rtrim(
                 pc.utf8_lower(pc.utf8_normalize(self.present.unique(), "NFKC")), "."
             )

@@ -19,7 +19,7 @@ MULTIPLIERS = {"%", "‰", "k", "K", "M", "B", "mn", "bn", "Mio", "thousand", "m
 # Surely an amount, even if no convention reads what stands beside its digits, such as a sign.
 AMOUNT = r"[^\w.,]{1,3}\d[\d,]*[.,]\d+\D{0,8}|\d[\d,]*[.,]\d+\D{1,8}|\W?\d[\d.,]* ?(?i:cr|dr)\.?"
 UNIT = re.compile(
-    rf"[-+(]?([{CURRENCIES}]) ?[-(]?[\d.,' ]+[-)]?"
+    rf"[-+(]?([A-Z]{{0,2}}[{CURRENCIES}]|[A-Z]{{3}}(?= .*[.,]\d\d$)) ?[-(]?[\d.,' ]+[-)]?"
     r"|[-+(]?\d[\d.,' ]*+(?!(?i:cr|dr)\.?$)([^\d\s.,()+-][^\d()+-]{0,7})[-)]?"
 )
 ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full width

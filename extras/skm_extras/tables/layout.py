@@ -52,7 +52,7 @@ class Layout:
             )
             for name, way in self.features.items()
         }
-        X = good_rows(grid, columns)
+        X = good_rows(grid, columns, "decimal= or day_first=")
         if X.empty:
             raise ValueError(" ".join(["No rows are left.", *grid.notes]))
         return X, grid

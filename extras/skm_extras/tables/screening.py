@@ -11,14 +11,14 @@ from skm_extras.tables.columns import Column
 MANY_VALUES, MANY_PEOPLE = 20, 6
 IDENTIFIER = "an identifier"
 
-_ID = r"(id|uuid|guid|identifier)( .*)?|.* (id|uuid|guid|identifier)"
+_ID = r"(id|uuid|guid|identifier) .*|(.* )?(id|uuid|guid|identifier|email|mrn|ssn)|name"
 _PERSON = (
-    "(patient|subject|participant|respondent|person|individual|customer|client|user|student"
-    "|employee|household|speaker|animal) ?(id|no|nr|num|number|name|code)?"
+    "(pt?)?id|(patient|u?subj(ect)?|participant|respondent|person|individual|cust(omer)?|client"
+    "|user|account|member|student|employee|household|speaker) ?(id|no|nr|num|number|name|code|#)?"
 )
 _COUNTER = r"\b(index|number|no|nr|num|row)\b|#"
 _SAVED_INDEX = r"Unnamed: 0(\.\d+)*|index|level_0|__index_level_0__|\.\.\.1"  # by pandas or R
-_SUMMARY = "(?i)(totals?|sum|summe|gesamt|average|mean):?"
+_TOTAL = "(?i)(totals?|sum|summe|gesamt):?"
 _SUBTOTAL = "(?i)(sub|grand)[- ]?totals?:?"
 
 
@@ -43,12 +43,12 @@ def role_of(column: Column) -> str | None:
     if re.fullmatch(_ID, words) and (is_many or is_unique):
         return IDENTIFIER
     if re.fullmatch(_PERSON, words) and n_values >= MANY_PEOPLE:
-        return IDENTIFIER
+        return IDENTIFIER if is_many or column.rows_with(r".*\d.*").any() else None
     if not column.readings:
         n_words = pc.mean(pc.count_substring_regex(column.present.drop_null()[:1000], r"\S+"))
         if n_values >= 5 and n_words.as_py() >= 4:
             counts = pd.Series(column.settled(None)).value_counts()
-            if 3 * counts.eq(1).sum() > n_values:
+            if counts.eq(1).sum() > max(4, n_values / 3):
                 return "free text"
         return IDENTIFIER if is_many and 2 * n_values > n_rows else None
     counts_up = is_many and 3 * n_values > n_rows and np.mean(np.diff(column.values) == 1) >= 0.9
@@ -62,8 +62,9 @@ def totals(columns: list[Column], trusted: set[str]) -> dict[int, str]:
     first, lines = columns[0], columns[0].lines
     is_named = np.zeros(len(lines), bool)
     if not first.readings:
-        is_summary = first.rows_with(_SUMMARY)
-        is_named = first.rows_with(_SUBTOTAL) | (is_summary & (not is_summary[:-3].any()))
+        is_named = first.rows_with(_SUBTOTAL)
+        if (is_total := first.rows_with(_TOTAL))[-3:].any() and not is_total[:-3].any():
+            is_named[-3:] |= first.rows_with(f"{_TOTAL}|average|mean")[-3:]
     n_sums, n_numbers, evidence = np.zeros((3, len(lines)))
     for column in (x for x in columns if x.format.kind == "number" and x.name not in trusted):
         is_number = ~(np.isnan(column.values) | is_named)

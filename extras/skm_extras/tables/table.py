@@ -87,7 +87,7 @@ class Table:
             else:
                 kept[name] = column
         grid.faults = totals(list(self.columns.values()), numbers) | grid.faults
-        frame = good_rows(grid, kept)
+        frame = good_rows(grid, kept, "text= or numbers=")
         if target and (without := frame.index[frame[target].isna()].tolist()):
             grid.notes.append(f"Left out {on_lines(without)}, without a target.")
             frame = frame.drop(without)
@@ -100,12 +100,12 @@ class Table:
             raise ValueError(" ".join(["No rows or no feature columns are left.", *grid.notes]))
 
 
-def good_rows(grid: Grid, columns: dict[str, Column]) -> pd.DataFrame:
+def good_rows(grid: Grid, columns: dict[str, Column], keywords: str) -> pd.DataFrame:
     """The values by line. A bad row is an error, unless it may be skipped."""
     shown, values = {each.format.decimal for each in columns.values()} - {None}, {}
     custom = CUSTOMARY_MARK.get(grid.separator)
     for name, column in columns.items():
-        # Between commas, 1.234 is taken at face value unless a column speaks against it.
+        # Between commas, 1.234 is taken at face value unless a column says otherwise.
         is_plain = custom == "." and not shown and column.rows_with(r"[^,]*\.[^,]*").any()
         mark = grid.options.decimal or (custom if shown == {custom} or is_plain else None)
         values[name] = column.settled(mark)
@@ -113,7 +113,7 @@ def good_rows(grid: Grid, columns: dict[str, Column]) -> pd.DataFrame:
     if (lines := sorted(grid.faults)) and not grid.options.skip_bad_rows:
         raise ValueError(
             f"Line {lines[0]} {grid.faults[lines[0]]}. Correct {on_lines(lines)}, or pass "
-            "skip_bad_rows=True to leave out bad rows. text= or numbers= gives a column its kind."
+            f"skip_bad_rows=True to leave out bad rows, or {keywords} to read a column otherwise."
         )
     if lines:
         first = f"Line {lines[0]} {grid.faults[lines[0]]}."

@@ -8,10 +8,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from skm_extras.datasets import tables
-from skm_study import StudyError, claims, folders, prose, records, sources
+from skm_study import StudyError, claims, findings, folders, prose, records
 from skm_study.folders import Folder
-from skm_study.publish import findings, headline
 from skm_study.run import comparison
 
 PART = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
@@ -51,40 +49,21 @@ def refresh() -> None:
         folders.write_text(page, refreshed(page.read_text(encoding="utf-8"), folders.published()))
 
 
-def main_verdicts(folder: Folder) -> str:
-    """A link names no anchor, since GitHub cannot scroll to one in a notebook."""
-    files = {source.number: source.path.name for source in sources.all_sources()}
-    rows = [
-        (
-            prose.statement(claim),
-            f"{prose.MARKS[claims.outcome(claim)]}&nbsp;{claims.outcome(claim)}"
-            + f": {claim['reason']}" * bool(claim["reason"]),
-            f"[{claim['section']}](notebooks/rendered/{files[claim['section']]})",
-        )
-        for claim in headline.main_claims(records.claims(folder))
-    ]
-    return prose.table(["Claim", "Verdict", "Section"], rows)
+def finding(folder: Folder) -> str:
+    return "{headline} {finding}".format_map(findings.of_run(folder))
+
+
+def reasons(folder: Folder) -> str:
+    return "{replication}\n\n{noise}\n\n{tables}".format_map(findings.of_run(folder))
 
 
 def revised_rules(folder: Folder) -> str:
-    def cell(claim: claims.Claim) -> str:
-        return f"**{claims.outcome(claim)}**: {prose.measured(claim)}<br>{claim['rule']}"
-
     rows = []
     for claim in filter(lambda claim: claim["revised"], records.claims(folder)):
-        first = claims.rules()[claim["id"]]["first"]
-        before = cell(claim["first_rule"]) if claim["first_rule"] else first["statistic"]
-        rows.append((f"`{claim['id']}`", before, first["fault"], cell(claim)))
-    return prose.table(["Claim", "The first rule", "Its fault", "The rule now"], rows)
-
-
-def sections(folder: Folder) -> str:
-    rows = [
-        (source.number, f"[{source.title}](notebooks/rendered/{source.path.name})", source.question)
-        for source in sources.all_sources()
-        if (folder.rendered / source.path.name).exists()
-    ]
-    return prose.table(["", "Section", "Question"], rows)
+        before = claims.outcome(claim["first_rule"]) if claim["first_rule"] else "not rerun"
+        fault = claims.rules()[claim["id"]]["first"]["fault"]
+        rows.append((f"`{claim['id']}`", fault, f"{before} → {claims.outcome(claim)}"))
+    return prose.table(["Claim", "The first rule's fault", "Verdict"], rows)
 
 
 def commands(folder: Folder) -> str:
@@ -92,13 +71,10 @@ def commands(folder: Folder) -> str:
     took = {row["Command"].strip("`"): f" ({row['Time']})" for row in stored["rows"]}
     purposes = {
         "make reproduce": "every figure and verdict, but for the large images",
-        "make figures": "the same from the stored tables, without training",
         "make test": "lint, types, tests, and every notebook at toy size",
     }
     lines = [f"{name:<16}# {purpose}{took.get(name, '')}" for name, purpose in purposes.items()]
-    is_timed = any(name in took for name in purposes)
-    machine = f"\n\nTimes are after set-up, on {stored['hardware']}." if is_timed else ""
-    return "\n".join(["```sh", *lines, "```"]) + machine
+    return "\n".join(["```sh", *lines, "```"])
 
 
 def timings(name: str) -> Callable[[Folder], str]:
@@ -108,23 +84,15 @@ def timings(name: str) -> Callable[[Folder], str]:
         stored = folders.read_json(folder.results / "benchmarks" / f"{name}.json", None)
         if stored is None:
             return "Not measured yet: run `make bench`."
-        table = prose.table(list(stored["rows"][0]), [list(r.values()) for r in stored["rows"]])
-        return f"{table}\n\nOn {stored['hardware']}."
+        return prose.table(list(stored["rows"][0]), [list(r.values()) for r in stored["rows"]])
 
     return write
 
 
-def credits(folder: Folder) -> str:
-    rows = [
-        (
-            f"[{name}]({entry.source})",
-            entry.role,
-            f"{entry.rows:,} × {entry.features}",
-            entry.credit,
-        )
-        for name, entry in tables.index().iterrows()
-    ]
-    return prose.table(["Table", "Role", "Rows × features", "Credit"], rows)
+def hardware(folder: Folder) -> str:
+    paths = folder.results.glob("benchmarks/*.json")
+    machines = sorted({folders.read_json(path, {})["hardware"] for path in paths})
+    return f"Measured on {'; or on '.join(machines)}."
 
 
 def other_seeds(folder: Folder) -> str:
@@ -160,20 +128,17 @@ def other_seeds(folder: Folder) -> str:
                 for each in [claim, *(run[claim["id"]].rerun for run in by_id)]
             ),
         )
-        for claim in shared
-        if claim in moved or claim in headline.main_claims(published)
+        for claim in moved
     ]
-    header = ["Headline claims, and any that moved", "Published", *(f"Seed {x}" for x in runs)]
+    header = ["Claims that moved", "Published", *(f"Seed {x}" for x in runs)]
     return f"{summary}\n\n{prose.table(header, rows)}" if rows else summary
 
 
 WRITERS: dict[str, Callable[[Folder], str]] = {
-    "finding": headline.opening,
-    "headline": main_verdicts,
+    "finding": finding,
+    "reasons": reasons,
     "revised_rules": revised_rules,
-    "sections": sections,
     "commands": commands,
     "other_seeds": other_seeds,
-    "beyond": findings.beyond,
-    "credits": credits,
+    "hardware": hardware,
 } | {name: timings(name) for name in BENCHMARKS}

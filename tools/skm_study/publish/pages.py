@@ -18,7 +18,7 @@ PURPOSES = {
     ".figure(": "the figure",
     ".table(": "the table",
     ".judge(": "the verdict",
-    ".finish(": "the conclusion",
+    ".finish(": "the verdicts",
     "explainers.": "the figure",
 }
 
@@ -32,10 +32,15 @@ def markdown(notebook: Path, files: Path) -> str:
             shown.append(fenced(cell.source, "python"))
         elif cell.cell_type == "code":
             folded.append(cell.source)
-        for count, output in enumerate(cell.get("outputs", [])):
-            shown.append(_output(output, files, f"figures/{notebook.name[:2]}-{place}-{count}.png"))
+        outputs = [
+            _output(output, files, f"figures/{notebook.name[:2]}-{place}-{count}.png", place)
+            for count, output in enumerate(cell.get("outputs", []))
+        ]
+        if any(x.startswith("<figure") for x in outputs) and any('> <a id="' in x for x in outputs):
+            outputs = ['<div class="evidence">', *outputs, "</div>"]  # see site.css
+        shown += outputs
         if shown or cell is cells[-1]:
-            parts += [_fold("\n\n".join(folded)), *shown] if folded else shown
+            parts += [_fold("\n\n".join(folded), place), *shown] if folded else shown
             folded = []
     return "\n\n".join(parts)
 
@@ -45,23 +50,24 @@ def fenced(code: str, language: str) -> str:
     return f"{fence}{language}\n{code}\n{fence}"
 
 
-def _fold(code: str) -> str:
+def _fold(code: str, place: int) -> str:
     purposes = list({purpose: 0 for call, purpose in PURPOSES.items() if call in code})
     label = f"Code for {prose.listed(purposes or ['what follows'])}"
-    return f"<details><summary>{label}</summary>\n\n{fenced(code, 'python')}\n\n</details>"
+    opening = f'<details><summary>{label}</summary><a id="code-{place}"></a>'
+    return f"{opening}\n\n{fenced(code, 'python')}\n\n</details>"
 
 
-def _output(output: Any, files: Path, image: str) -> str:
+def _output(output: Any, files: Path, image: str, place: int) -> str:
     data = output.get("data", {})
     if "image/png" in data:
         (files / image).write_bytes(base64.b64decode(data["image/png"]))
-        return _figure(output.metadata.get("image/png", {}), files, image)
+        return _figure(output.metadata.get("image/png", {}), files, image, place)
     if "text/markdown" in data:
         return data["text/markdown"]
     return fenced(data.get("text/plain") or output.get("text", ""), "text")
 
 
-def _figure(about: dict[str, Any], files: Path, image: str) -> str:
+def _figure(about: dict[str, Any], files: Path, image: str, place: int) -> str:
     """`about` is what `Section.figure` stored beside it."""
     if not about.get("alt"):
         raise StudyError(f"The site's {image} has no alt text: use section.figure.")
@@ -76,10 +82,23 @@ def _figure(about: dict[str, Any], files: Path, image: str) -> str:
         still = f"<picture>{source}{still}</picture>"
     else:
         still = f'<a href="{image}">{still}</a>'
-    kind, names = about.get("responds", ("", []))
-    paths = [files / "results" / name for name in names]
-    if not paths or not all(path.is_file() for path in paths):
-        return f"<figure>{still}</figure>"
+    kind, names = about.get("responds", ""), about.get("data", [])
+    if isinstance(kind, list):  # as earlier releases stored it
+        kind, names = kind
+    paths = [path for name in names if (path := files / "results" / name).is_file()]
+    code = source_page(about["code"]) + ".html" if about.get("code") else f"#code-{place}"
+    links = [
+        f'<a href="{code}">Code</a>',
+        *(f'<a href="results/{x.name}">{x.name}</a>' for x in paths),
+    ]
+    caption = f"<figcaption>{' · '.join(links)}</figcaption>"
+    if not kind or len(paths) < len(names):
+        return f"<figure>{still}{caption}</figure>"
     tables = ",".join(pd.read_csv(path).to_json(orient="split", index=False) for path in paths)
     data = f'<script type="application/json">[{tables}]</script>'
-    return f'<figure data-kind="{html.escape(kind)}">{still}{data}</figure>'
+    return f'<figure data-kind="{html.escape(kind)}">{still}{data}{caption}</figure>'
+
+
+def source_page(path: str) -> str:
+    """The name of the site's page for a file of the project."""
+    return f"source-{path.replace('/', '-')}"

@@ -1,5 +1,6 @@
 """The rendered notebooks, the manual and the source, as a Sphinx site that opens from disk."""
 
+import math
 import re
 import shutil
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from skm_study import folders, records
+from skm_study.colophon import DURATION
 from skm_study.folders import Folder
 from skm_study.publish import pages
 from skm_study.sources import OF_THE_LECTURE, OF_THE_POST
@@ -46,7 +48,7 @@ def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
     contents: dict[str, list[str]] = {}
     for path in (path for path in outputs if path.parent == folder.rendered):
         name, number = path.stem if written else "index", path.name[:2]
-        written[name] = pages.markdown(path, draft)
+        written[name] = pages.markdown(path, draft).replace(DURATION, _duration(folder, number))
         targets[path.name] = targets[f"notebooks/rendered/{path.name}"] = f"{name}.html"
         if name != "index":
             title = written[name].partition("\n")[0].lstrip("# ")
@@ -63,8 +65,9 @@ def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
 
     everything, core = "".join(written.values()), [f"src/skm/{name}.py" for name in CORE]
     for path in (path for home in folders.PACKAGES.values() for path in home.rglob("*.py")):
-        if (place := folders.in_project(path)) in core or f"/{place})" in everything:
-            name, code = f"source-{place.replace('/', '-')}", path.read_text(encoding="utf-8")
+        place, name = folders.in_project(path), pages.source_page(folders.in_project(path))
+        if place in core or f"/{place})" in everything or f'"{name}.html"' in everything:
+            code = path.read_text(encoding="utf-8")
             header = f"---\norphan: true\nnosearch: true\n---\n# `{place}`"
             written[name] = f"{header}\n\n{pages.fenced(code, 'python')}"
             targets[place] = f"{name}.html"
@@ -76,6 +79,13 @@ def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
     for name, markdown in written.items():
         (text / f"{name}.md").write_text(markdown, encoding="utf-8")
     return targets
+
+
+def _duration(folder: Folder, number: str) -> str:
+    record = records.sections(folder)[number]
+    return (
+        f", which took {math.ceil(record['seconds'] / 60)} min here" if "seconds" in record else ""
+    )
 
 
 def _part_of(number: str) -> str:

@@ -1,9 +1,9 @@
 """`skm predict`: from a run of `analyze` and a file of new rows to a file of predictions."""
 
-import contextlib
 import os
 import warnings
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from skm_extras.tables.columns import Column
 from skm_extras.tables.conventions import Format
 from skm_extras.tables.grid import Grid
 from skm_extras.tables.kept_model import MODEL, READING, KeptModel
+from skm_extras.tables.wording import folded, listed
 from skm_study import StudyError, advice, digests, folders, parameters, records, sources, your_table
 from skm_study.folders import Folder
 
@@ -50,8 +51,11 @@ def predict(request: Namespace) -> None:
         f"Rows predicted: {len(found):,}, of which {found.far_from_training.sum():,} are far from "
         f"the training data. The predictions are in {folders.shown(out)}"
     )
-    with contextlib.suppress(ValueError):  # the target is not there, or not as in training
-        print(_score(found, grid, trained["target"], kept.layout.target))
+    if folded(trained["target"]) in map(folded, grid.cells):
+        try:
+            print(_score(found, grid, trained["target"], kept))
+        except ValueError as error:
+            print(f"There is no score. {error}")
     if trained.get("steps"):
         print(your_table.TOY.format(trained["steps"]))
 
@@ -70,17 +74,29 @@ def _beside_the_input(found: pd.DataFrame, grid: Grid, features: set[str]) -> pd
     return result.join(pd.DataFrame(others, grid.lines))
 
 
-def _score(found: pd.DataFrame, grid: Grid, target: str, way: Format | None) -> str:
+def _score(found: pd.DataFrame, grid: Grid, target: str, kept: KeptModel) -> str:
     has_labels = found.prediction.dtype.kind not in "if"
-    way = way or (Format("text") if has_labels else Format("number", unit=None))
-    actual = pd.Series(Column(grid, grid.find(target), way).settled(None), grid.lines)
-    rows = found.assign(actual=actual).dropna(subset="actual")
+    way = kept.layout.target or (Format("text") if has_labels else Format("number", unit=None))
+    way = replace(way, decimal=grid.options.decimal or way.decimal)
+    column = Column(grid, grid.find(target), way)
+    rows = found.assign(actual=pd.Series(column.settled(None), grid.lines)).dropna(subset="actual")
+    if faults := sorted(x for x in column.faults.items() if x[0] in found.index):
+        raise ValueError("Line {} {}.".format(*faults[0]))
     if rows.empty:
-        raise ValueError("no row has a target")
+        raise ValueError("No row has a target.")
     opening = f"On the rows whose {target!r} is given ({len(rows):,})"
-    if "low_90" not in rows:
-        is_wrong = rows.prediction != (rows.actual.astype(str) if has_labels else rows.actual)
-        return f"{opening}, {is_wrong.mean():.1%} of the labels are wrong."
+    if hasattr(kept.estimator, "classes_"):
+        actual, classes = rows.actual, pd.Index(kept.estimator.classes_)
+        if has_labels:  # a spreadsheet turns True into TRUE
+            spelled = {folded(label): label for label in classes}
+            actual = actual.astype(str).map(
+                lambda x: x if x in classes else spelled.get(folded(x), x)
+            )
+        unseen = actual[~actual.isin(classes)].unique().tolist()
+        remark = f" Training had no {listed(unseen)}." if unseen else ""
+        return (
+            f"{opening}, {(rows.prediction != actual).mean():.1%} of the labels are wrong.{remark}"
+        )
     r2 = r2_score(rows.actual, rows.prediction) if rows.actual.nunique() > 1 else np.nan
     rmse = root_mean_squared_error(rows.actual, rows.prediction)
     score = f"{opening}, the model has {your_table.rmse_in_words(rmse, r2)}"

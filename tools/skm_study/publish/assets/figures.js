@@ -18,10 +18,11 @@ function set(element, attributes) {
   return element;
 }
 
+// Without autocomplete="off", Back would restore a control and not its picture.
 function slider(panel, name, attributes) {
   const label = add(panel, "label", {}, `${name} `);
   const shown = add(label, "b");
-  const input = add(label, "input", { type: "range", ...attributes });
+  const input = add(label, "input", { type: "range", autocomplete: "off", ...attributes });
   const show = (text) => (set(input, { "aria-valuetext": text }), (shown.textContent = text));
   return { input, show };
 }
@@ -53,13 +54,21 @@ function queryFigure(stage, panel, [[query, ...points]]) {
     role: "application",
     "aria-label": "The training points and the query. The arrow keys move the query.",
   });
+  add(plane, "path", { class: "axis", d: `M${-REACH} 0H${REACH}M0 ${-REACH}V${REACH}` });
+  for (const tick of [-2, -1, 1, 2]) {
+    const text = String(tick).replace("-", "−");
+    add(plane, "text", { transform: `translate(${tick} 0.2) scale(0.011)` }, text);
+    add(plane, "text", { transform: `translate(-0.14 ${0.05 - tick}) scale(0.011)` }, text);
+  }
+  add(plane, "text", { transform: "translate(2.1 -0.08) scale(0.011)" }, "x₁");
+  add(plane, "text", { transform: "translate(0.16 -2.08) scale(0.011)" }, "x₂");
   const place = (point) => ({ cx: point.x1, cy: -point.x2, class: `class-${point.label}` });
   points.forEach((point) => add(plane, "circle", { ...place(point), r: 0.026, opacity: 0.55 }));
   const discs = points.map((point) => add(plane, "circle", { ...place(point), opacity: 0.75 }));
   const reach = add(plane, "circle", { class: "reach" });
   const marker = add(plane, "circle", { class: "query", r: 0.06 });
 
-  add(panel, "p", { class: "hint" }, "Drag the query, or click the plane and use the arrow keys.");
+  add(panel, "p", { class: "hint" }, "Click or tap the plane to move the query, or use the arrow keys.");
   const range = { min: -2, max: 1.5, step: 0.05, value: 0 };
   const gamma = slider(panel, "The kernel’s γ:", range);
   const result = add(panel, "output");
@@ -90,8 +99,9 @@ function queryFigure(stage, panel, [[query, ...points]]) {
     moveTo(at.x, -at.y);
   }
 
-  plane.onpointerdown = (event) => (plane.setPointerCapture(event.pointerId), follow(event));
-  plane.onpointermove = (event) => plane.hasPointerCapture(event.pointerId) && follow(event);
+  // A finger places the query by a tap, so that a swipe scrolls the page.
+  plane.onclick = follow;
+  plane.onpointermove = (event) => event.pointerType !== "touch" && event.buttons && follow(event);
   plane.onkeydown = (event) => {
     const step = STEPS[event.key];
     if (!step) return;
@@ -124,7 +134,7 @@ function trainingFigure(stage, panel, [points, stages]) {
   add(panel, "p", { class: "hint" }, "Drag through training, then switch leave-one-out off.");
   const epoch = slider(panel, "Epoch", { min: 0, max: epochs.length - 1, value: epochs.length - 1 });
   const label = add(panel, "label", { class: "switch" });
-  const leaveOneOut = add(label, "input", { type: "checkbox", role: "switch", checked: "" });
+  const leaveOneOut = add(label, "input", { type: "checkbox", role: "switch", checked: "", autocomplete: "off" });
   label.append(" Leave each point out");
   const result = add(panel, "output");
   legend(panel);
@@ -152,8 +162,10 @@ for (const figure of document.querySelectorAll("figure[data-kind]")) {
   const tables = JSON.parse(figure.querySelector("script").textContent).map(({ columns, data }) =>
     data.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i]]))),
   );
+  const caption = figure.querySelector("figcaption");
   figure.replaceChildren();
   figure.classList.add("responds");
   const drawing = { query: queryFigure, training: trainingFigure }[figure.dataset.kind];
   drawing(add(figure, "div"), add(figure, "div"), tables);
+  figure.append(caption);
 }

@@ -1,0 +1,46 @@
+"""A sentence that was written by hand is shown only while the results bear it out."""
+
+import shutil
+
+import pytest
+
+from skm_study import claims, findings, folders, records, sources
+from skm_study.folders import Folder
+from skm_study.guesses import DEFAULTS
+
+
+@pytest.fixture
+def folder(tmp_path):
+    shutil.copytree(folders.published().results, tmp_path / "results")
+    return Folder(tmp_path)
+
+
+def test_the_published_run_bears_out_every_finding(folder):
+    assert all(findings.of_run(folder).values())
+    for path in folders.published().rendered.glob("*.ipynb"):
+        assert findings.NOT_BORNE_OUT not in path.read_text(encoding="utf-8"), path.name
+
+
+def test_every_section_has_an_answer_that_rests_on_real_verdicts():
+    numbers = {source.number for source in sources.all_sources()}
+    assert numbers - set(findings.written()) == {sources.SUMMARY, sources.YOUR_TABLE}
+    for entry in findings.written().values():
+        for name, outcomes in entry.get("rests_on", {}).items():
+            assert name in claims.rules()
+            assert set(outcomes.split(" or ")) <= set(claims.OUTCOMES)
+
+
+def test_another_verdict_takes_the_place_of_the_sentence(folder):
+    judged = records.claims(folder)
+    assert findings.text("04", judged, DEFAULTS, {}).startswith("Yes. A tuned SVM gets")
+    changed = {"verdict": "contradicted", "estimate": 0.01, "low": 0.0, "high": 0.02}
+    judged = [x | changed if x["id"] == "svm-lost-in-noise" else x for x in judged]
+    shown = findings.text("04", judged, DEFAULTS, {})
+    assert shown.startswith(findings.NOT_BORNE_OUT)
+    assert "contradicted</span>: Irrelevant columns ruin the SVM. 0.01 (0 to 0.02)" in shown
+
+
+def test_a_run_without_the_search_has_no_finding(folder):
+    (folder.results / "07_trees.csv").unlink()
+    found = findings.of_run(folder)
+    assert (bool(found["finding"]), bool(found["replication"])) == (False, True)
