@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import groupby
 
 import pandas as pd
 import pytest
@@ -200,24 +201,26 @@ def test_without_scripts_both_figures_are_still_there(visit):
     assert visit(java_script_enabled=False).locator("[data-kind] img:visible").count() == 2
 
 
-IN_VIEW = """(x) => {
-  const box = x.getBoundingClientRect();
-  return (Math.min(box.bottom, innerHeight) - Math.max(box.top, 0)) / box.height;
+LANDING = """([name, kinds]) => {
+  location.hash = name;
+  const share = (x) => {
+    const box = x.getBoundingClientRect();
+    return (Math.min(box.bottom, innerHeight) - Math.max(box.top, 0)) / box.height;
+  };
+  const best = (selector) => Math.max(0, ...[...document.querySelectorAll(selector)].map(share));
+  return Math.min(best(kinds), best("blockquote:has(:target)"));
 }"""
 
 
 def test_each_verdict_link_lands_beside_its_figure(visit, pages):
     """An exact check may have a table instead."""
-    page, hidden = visit(), []
-    for claim in records.claims(HOME):
-        page.goto("about:blank")
-        page.goto(f"{next(pages.glob(claim['section'] + '_*.html')).as_uri()}#{claim['id']}")
-        kinds = "figure, table" if claim["method"] == "exact" else ".evidence:has(:target) figure"
-        shares = page.locator(kinds).evaluate_all(f"(all) => all.map({IN_VIEW})")
-        verdict = page.locator("blockquote:has(:target)").evaluate(IN_VIEW)
-        if max(shares, default=0) < 0.9 or verdict < 0.9:
-            hidden.append((claim["id"], shares, verdict))
-    assert hidden == []
+    page, in_view = visit(), {}
+    for number, judged in groupby(records.claims(HOME), lambda claim: claim["section"]):
+        page.goto(next(pages.glob(f"{number}_*.html")).as_uri())
+        for claim in judged:
+            kinds = "figure, table" if claim["method"] == "exact" else ":has(:target) > figure"
+            in_view[claim["id"]] = page.evaluate(LANDING, [claim["id"], kinds])
+    assert {name: share for name, share in in_view.items() if share < 0.9} == {}
 
 
 def test_each_figure_links_to_its_code(visit):

@@ -10,7 +10,7 @@ from string import Formatter
 from types import SimpleNamespace
 from typing import Any
 
-from skm_study import claims, prose, records, searches, standings
+from skm_study import claims, prose, records, searches
 from skm_study.claims import Claim
 from skm_study.folders import Folder
 from skm_study.guesses import Guesses
@@ -44,7 +44,7 @@ def text(name: str, judged: Iterable[Claim], guesses: Guesses, values: Mapping[s
 def of_run(folder: Folder) -> dict[str, str]:
     """The findings of the article and the README, by name."""
     judged = records.claims(folder)
-    values = _counts(judged) | _search(folder) | _tables(folder)
+    values = _counts(judged) | _search(folder) | _margins(judged)
     names = [name for name in written() if not name.isdigit()]
     return {name: text(name, judged, guesses_of(folder), values) for name in names}
 
@@ -77,8 +77,9 @@ def _search(folder: Folder) -> dict[str, Any]:
         best = {key: x.iloc[-1].mean() for key, x in searches.curves(trials, n_features).items()}
         boosted = trees[trees.n_features == n_features].groupby("model").test.mean()
         values |= {
-            f"skm_{name}": best["SKM, best output"],
-            f"network_{name}": best["Network, best output"],
+            f"skm_{name}": best["SKM, best last layer"],
+            f"network_{name}": best["Network, best last layer"],
+            f"own_{name}": best["SKM, as trained"],
             f"plain_{name}": best["Network, as trained"],
             f"trees_{name}": boosted["Boosted trees"],
             f"rotated_{name}": boosted["Boosted trees, rotated"],
@@ -89,11 +90,7 @@ def _search(folder: Folder) -> dict[str, Any]:
     return values | {"best_elu": winners.activation.eq("elu").mean()}
 
 
-def _tables(folder: Folder) -> dict[str, Any]:
-    if not (tables := records.tables(folder, "12_tables")):
-        return {}
-    errors = standings.errors(tables[0][tables[0].table.isin(standings.confirmation_tables())])
-    if "CatBoost" not in errors:  # as in a run of the first release
-        return {}
-    ratios = (errors[standings.BLEND] / errors.CatBoost).sort_values()
-    return {"without_best": standings.geometric_mean(ratios.iloc[2:])}
+def _margins(judged: list[Claim]) -> dict[str, Any]:
+    """On the real tables, a claim's estimate is a ratio of errors."""
+    ratios = {x["id"].rpartition("-")[2]: x for x in judged if x["id"].startswith("tables-beats-")}
+    return {f"less_than_{rival}": 1 - _numbers(claim).value for rival, claim in ratios.items()}

@@ -14,13 +14,13 @@ from skm_study.intervals import mean
 
 # Each curve chooses among some of the outputs.
 OUTPUTS = {
-    "SKM, best output": ["SKM", "SKM+SVC"],
+    "SKM, best last layer": ["SKM", "SKM+SVC"],
     "SKM, as trained": ["SKM"],
-    "Network, best output": ["Network", "Refitted network", "NN+SVC"],
+    "Network, best last layer": ["Network", "Refitted network", "NN+SVC"],
     "Refitted network": ["Refitted network"],
     "Network, as trained": ["Network"],
 }
-LINES = {"SKM, best output": "-", "Network, best output": "-", "Network, as trained": "--"}
+LINES = {"SKM, best last layer": "-", "Network, best last layer": "-", "Network, as trained": "--"}
 ALT = "Test accuracy against the number of settings tried, for the SKM and for the network."
 FEW = 4  # settings, in the claim that the SKM needs less tuning
 
@@ -73,7 +73,7 @@ def draw(search: pd.DataFrame, trees: pd.DataFrame) -> Figure:
             ax.fill_between(table.index, bands.low, bands.high, color=colour, alpha=0.18, lw=0)
             ax.plot(table.index, bands.value, style, color=colour, label=name, linewidth=2)
         of_trees = trees[trees.n_features == n_features].groupby("model").test.mean()
-        for (name, accuracy), style in zip(of_trees.items(), ["-.", ":"], strict=True):
+        for (name, accuracy), style in zip(of_trees.items(), ["-.", ":"], strict=False):
             ax.axhline(accuracy, color=plots.colour(name), linestyle=style, label=name)
         plots.log_ticks(ax, 2 ** np.arange(len(table).bit_length()))
         ax.set(title=f"{n_features} columns", xlabel="Number of random settings tried")

@@ -54,7 +54,11 @@ def finding(folder: Folder) -> str:
 
 
 def reasons(folder: Folder) -> str:
-    return "{replication}\n\n{noise}\n\n{tables}".format_map(findings.of_run(folder))
+    return "{why}\n\n{replication}".format_map(findings.of_run(folder))
+
+
+def real_tables(folder: Folder) -> str:
+    return findings.of_run(folder)["tables"]
 
 
 def revised_rules(folder: Folder) -> str:
@@ -137,6 +141,7 @@ def other_seeds(folder: Folder) -> str:
 WRITERS: dict[str, Callable[[Folder], str]] = {
     "finding": finding,
     "reasons": reasons,
+    "real_tables": real_tables,
     "revised_rules": revised_rules,
     "commands": commands,
     "other_seeds": other_seeds,

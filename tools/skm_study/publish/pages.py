@@ -30,7 +30,7 @@ def markdown(notebook: Path, files: Path) -> str:
         shown = [cell.source] if cell.cell_type != "code" else []
         if "shown" in cell.metadata.get("tags", []):
             shown.append(fenced(cell.source, "python"))
-        elif cell.cell_type == "code":
+        elif cell.cell_type == "code" and "hidden" not in cell.metadata.get("tags", []):
             folded.append(cell.source)
         outputs = [
             _output(output, files, f"figures/{notebook.name[:2]}-{place}-{count}.png", place)
