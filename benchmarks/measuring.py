@@ -45,24 +45,21 @@ class Usage(NamedTuple):
     """Of a command, with all of its processes together."""
 
     seconds: float
-    cores_busy: float  # on average
     gigabytes: float  # resident, at the peak
 
 
 def watched(command: Sequence[str], **options: Any) -> Usage:
     """Run a command to its end. The options are those of `subprocess.Popen`."""
-    started, peak, cpu_seconds = time.perf_counter(), 0, {}
+    started, peak = time.perf_counter(), 0
     process = psutil.Popen(command, **options)
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
-            cpu_seconds |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
         time.sleep(0.25)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    seconds = time.perf_counter() - started
-    return Usage(seconds, sum(cpu_seconds.values()) / seconds, peak / 1e9)
+    return Usage(time.perf_counter() - started, peak / 1e9)
 
 
 def duration(seconds: float) -> str:

@@ -122,6 +122,10 @@ def test_text_and_code_stand_out_in_either_scheme(visit, scheme, is_dark):
     assert page.evaluate(LEAST_CONTRAST) >= 4.5
 
 
+def test_the_sidebar_opens_at_the_current_page(visit):
+    assert 0 < visit("manual-svm.html").locator(".current-page").bounding_box()["y"] < 700
+
+
 def test_the_first_key_skips_the_contents(visit):
     page = visit()
     page.keyboard.press("Tab")

@@ -17,7 +17,7 @@ ORIGINS = {
     "post": "The post's claims",
     "lecture": "The lecture's claims",
     "ours": "Our own claims (†)",
-    "erratum": "The erratum",
+    "erratum": "A misprinted formula in the post",
 }
 VERDICTS = ("supported", "contradicted", "inconclusive")
 OUTCOMES = ("supported", "contradicted", "no difference", "inconclusive")

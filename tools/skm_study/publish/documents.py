@@ -74,7 +74,7 @@ def commands(folder: Folder) -> str:
     stored = folders.read_json(folder.results / "benchmarks" / "study_cost.json", {"rows": []})
     took = {row["Command"].strip("`"): f" ({row['Time']})" for row in stored["rows"]}
     purposes = {
-        "make reproduce": "every figure and verdict, but for the large images",
+        "make reproduce": "all results, except those on two large image data sets",
         "make test": "lint, types, tests, and every notebook at toy size",
     }
     lines = [f"{name:<16}# {purpose}{took.get(name, '')}" for name, purpose in purposes.items()]

@@ -83,9 +83,7 @@ def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
 
 def _duration(folder: Folder, number: str) -> str:
     record = records.sections(folder)[number]
-    return (
-        f", which took {math.ceil(record['seconds'] / 60)} min here" if "seconds" in record else ""
-    )
+    return f" (about {math.ceil(record['seconds'] / 60)} min)" if "seconds" in record else ""
 
 
 def _part_of(number: str) -> str:

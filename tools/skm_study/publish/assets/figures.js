@@ -169,3 +169,7 @@ for (const figure of document.querySelectorAll("figure[data-kind]")) {
   drawing(add(figure, "div"), add(figure, "div"), tables);
   figure.append(caption);
 }
+
+// The sidebar is long, so it opens at the current page.
+const current = document.querySelector(".sidebar-tree .current-page");
+document.querySelector(".sidebar-scroll").scrollTo({ top: (current?.offsetTop ?? 0) - 300, behavior: "instant" });
