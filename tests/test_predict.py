@@ -98,7 +98,7 @@ def test_a_row_alone_gets_what_it_gets_among_the_training_rows(run, predict):
 def test_the_result_has_an_interval_and_the_heaviest_training_lines(predict, capsys):
     found = predict(HOUSES)
     rmse = np.sqrt(np.square(found.prediction - HOUSES.price).mean())
-    assert f"is given ({N - 2}), the model has an RMSE of {rmse:,.0f}" in capsys.readouterr().out
+    assert f"is given ({N - 2}), the model has an RMSE of {rmse:.4g} " in capsys.readouterr().out
     assert found.line.tolist() == list(range(2, N + 2))
     assert found.Id.tolist() == HOUSES.Id.tolist()
     assert found.prediction.between(found.low_90, found.high_90).mean() > 0.8
