@@ -54,8 +54,6 @@ def estimate_of(claim):
 def test_a_rendered_notebook_is_its_source_run_with_its_defaults(source):
     written, rendered = cells(source.path), cells(HOME.rendered / source.path.name)
     assert not any(cell.get("outputs") for cell in written), "clear the source's outputs"
-    if source.number == sources.LARGE and "page" not in records.sections(HOME)[source.number]:
-        pytest.skip("its tables have no digests yet: run make reproduce-large")
     assert [c.source for c in rendered] == [c.source for c in written], f"{source.name} {STALE}"
     assert records.sections(HOME)[source.number]["parameters"] == source.defaults
     paths = HOME.figures.glob(f"{source.number}_*")

@@ -12,7 +12,7 @@ from joblib import cpu_count
 from skm_study import StudyError, folders, parameters, records, sources
 from skm_study.folders import Folder
 from skm_study.parameters import Parameters
-from skm_study.sources import LARGE, SUMMARY, Source
+from skm_study.sources import SUMMARY, Source
 
 LONGEST_FOLDER_NAME = 80
 
@@ -68,9 +68,8 @@ def for_drawing(request: Namespace) -> Plan:
         raise StudyError(f"{folders.shown(out.root)} holds no run of the study.")
     if request.only:
         chosen = _chosen(request.only, with_summary=SUMMARY in made)
-    else:  # section 15 is the only one that `make reproduce` cannot bring up to date
-        numbers = [number for number in made if number != LARGE or "page" in made[number]]
-        chosen = [source for source in sources.all_sources() if source.number in numbers]
+    else:
+        chosen = [source for source in sources.all_sources() if source.number in made]
     past = {} if out == folders.published() else made
     steps = {x: x.settings(past.get(x.number, {}).get("parameters", {})) for x in chosen}
     reuse = "refactored" if request.refactored else "figures"
