@@ -20,7 +20,7 @@ OUTPUTS = {
     "Refitted network": ["Refitted network"],
     "Network, as trained": ["Network"],
 }
-LINES = {"SKM, best last layer": "-", "Network, best last layer": "-", "Network, as trained": "--"}
+NETWORK_LINES = {"Network, best last layer": "-", "Network, as trained": "--"}
 ALT = "Test accuracy against the number of settings tried, for the SKM and for the network."
 FEW = 4  # settings, in the claim that the SKM needs less tuning
 
@@ -63,11 +63,12 @@ def summary(search: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def draw(search: pd.DataFrame, trees: pd.DataFrame) -> Figure:
+def draw(search: pd.DataFrame, trees: pd.DataFrame, of_skm: str) -> Figure:
+    """`of_skm` names the SKM's curve."""
     figure, axes = plots.panels(2, height=4.0, sharey=True)
     for ax, n_features in zip(axes, search.n_features.unique(), strict=True):
         found = curves(search, n_features)
-        for name, style in LINES.items():
+        for name, style in ({of_skm: "-"} | NETWORK_LINES).items():
             table, colour = found[name], plots.colour(name)
             bands = pd.DataFrame([vars(mean(row)) for row in table.to_numpy()], table.index)
             ax.fill_between(table.index, bands.low, bands.high, color=colour, alpha=0.18, lw=0)
