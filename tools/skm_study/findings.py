@@ -77,9 +77,8 @@ def _search(folder: Folder) -> dict[str, Any]:
         best = {key: x.iloc[-1].mean() for key, x in searches.curves(trials, n_features).items()}
         boosted = trees[trees.n_features == n_features].groupby("model").test.mean()
         values |= {
-            f"skm_{name}": best["SKM, best last layer"],
             f"network_{name}": best["Network, best last layer"],
-            f"own_{name}": best["SKM, as trained"],
+            f"skm_{name}": best["SKM, as trained"],
             f"plain_{name}": best["Network, as trained"],
             f"trees_{name}": boosted["Boosted trees"],
             f"rotated_{name}": boosted["Boosted trees, rotated"],
