@@ -50,11 +50,11 @@ def refresh() -> None:
 
 
 def finding(folder: Folder) -> str:
-    return "{headline} {finding}\n\n{as_trained}".format_map(findings.of_run(folder))
+    return "{headline} {finding}".format_map(findings.of_run(folder))
 
 
 def reasons(folder: Folder) -> str:
-    return "{why}\n\n{replication}".format_map(findings.of_run(folder))
+    return "{as_trained}\n\n{why}\n\n{replication}".format_map(findings.of_run(folder))
 
 
 def real_tables(folder: Folder) -> str:
