@@ -38,7 +38,7 @@ def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path, cap
     path.parent.mkdir()
     frame = write_table(path)
     options = [f"CSV={path}", "TARGET=Price ($)", 'DROP="a, b"', "GROUP=ward", f"OUT={out}"]
-    command = ["make", "analyze", *options, "SET=steps=20", "JOBS=1"]
+    command = ["make", "--no-print-directory", "analyze", *options, "SET=steps=20", "JOBS=1"]
     run = subprocess.run(command, cwd=folders.published().root, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "warning" not in run.stderr.lower(), run.stderr
