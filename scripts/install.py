@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "installed.txt"
+N_PIPS = 4
 PIP = (
     PYTHON,
     "-m",
@@ -38,17 +39,16 @@ def run(purpose: str, *command: str | Path) -> None:
 
 
 def install_the_lock() -> None:
-    """pip uses one core, so TensorFlow, by far the largest package, gets a pip of its own."""
+    """pip fetches and unpacks one package at a time, so several pips share the lock."""
     entries = re.split(r"\n(?=\w)", (ROOT / "requirements.txt").read_text(encoding="utf-8"))
 
-    def install(of_tensorflow: bool) -> None:
-        part = [entry for entry in entries if entry.startswith("tensorflow") == of_tensorflow]
+    def install(part: list[str]) -> None:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as file:
             print(*part, sep="\n", file=file, flush=True)
             run("install the lock", *PIP, "--require-hashes", "-r", file.name)
 
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(install, [True, False]))
+    with ThreadPoolExecutor(N_PIPS) as pool:
+        list(pool.map(install, [entries[first::N_PIPS] for first in range(N_PIPS)]))
 
 
 def main() -> None:
