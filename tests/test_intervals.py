@@ -115,6 +115,15 @@ def test_a_small_change_counts_only_for_a_model_that_has_learned():
         claims.judge("skm-does-not-overfit", nothing)
 
 
+def test_the_better_of_two_models_that_never_learn_wins_nothing():
+    guessing = np.linspace(0.55, 0.6, 30)
+    claim = claims.judge("nn-prefers-relu", intervals.lead(guessing + 0.02, guessing, 0.8))
+    assert claim["verdict"] == "inconclusive"
+    assert "neither model learned" in claim["reason"]
+    claim = claims.judge("nn-prefers-relu", intervals.lead(guessing + 0.3, guessing, 0.8))
+    assert claim["verdict"] == "supported"
+
+
 @pytest.mark.parametrize(
     ("rule", "message"),
     [

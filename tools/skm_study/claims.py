@@ -56,8 +56,8 @@ def judge(
     if name not in rules():
         raise StudyError(f"There is no claim {name}. Add it to tools/skm_study/claims.toml first.")
     rule = rules()[name]
-    if rule.get("changes_little", False) != (reference_accuracy is not None):
-        raise ValueError(f"{name}: reference_accuracy goes with changes_little in claims.toml")
+    if rule.get("needs_learning", False) != (reference_accuracy is not None):
+        raise ValueError(f"{name}: reference_accuracy goes with needs_learning in claims.toml")
     reference = _stored(reference_accuracy)
     claim = {
         "id": name,
@@ -107,8 +107,10 @@ def _applied(
     elif reference is not None and reference <= guesses.learned_above:
         reason = (
             f"the reference model has not learned (test accuracy {reference:.3f}, "
-            f"not above {guesses.learned_above}), so a small change would prove nothing"
+            f"not above {guesses.learned_above}), and so can show nothing"
         )
+    elif estimate.learned and not (estimate.learned["first"] or estimate.learned["second"]):
+        reason = "neither model learned the ring in any seed"
     elif margin and max(-low, high) <= margin:
         reason, negligible = f"the whole interval lies within ±{margin}", True
     elif low <= threshold <= high:
