@@ -1,5 +1,6 @@
 import gc
 
+import pytest
 from hypothesis import settings
 
 from skm_study.threads import make_repeatable
@@ -8,6 +9,13 @@ make_repeatable()
 gc.set_threshold(100_000)  # as in the workers: it speeds up imports and tracing
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def forget_old_objects():
+    """TensorFlow keeps its graphs, and a search for garbage among them all takes many seconds."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

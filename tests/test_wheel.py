@@ -18,10 +18,12 @@ def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
     assert (tmp_path / "installed" / "skm" / "py.typed").exists()
 
+    # A fit of a few steps spends its time compiling, so XLA is told not to optimise.
+    quick_to_compile = {"XLA_FLAGS": "--xla_backend_optimization_level=0"}
     run = subprocess.run(
         [sys.executable, "-m", "skm", "reproduce", "--quick", "--jobs", "1"],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(tmp_path / "installed")},
+        env=os.environ | quick_to_compile | {"PYTHONPATH": str(tmp_path / "installed")},
         capture_output=True,
         text=True,
     )
