@@ -57,18 +57,6 @@ def with_keops(queries, support, targets):
     return totals[:, :-1] / totals[:, -1:]
 
 
-def only_exp(n_values):
-    exponents = -8 * np.random.default_rng(0).random(2**15, "f")
-
-    def work(_):
-        out = np.empty_like(exponents)
-        for _ in range(n_values // CORES // len(exponents)):
-            np.exp(exponents, out=out)
-
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(work, range(CORES)))
-
-
 def beside_peers(n_columns, n_channels):
     data = problem(20_000, 20_000, n_columns, n_channels)
     first, seconds, found = repeated(partial(ours, *data), 9)
@@ -84,7 +72,6 @@ def beside_peers(n_columns, n_channels):
         "scikit-learn": f"{scikit:.2f} s",
         "KeOps": f"{keops:.2f} s",
         "Faster peer ÷ ours": f"{min(scikit, keops) / seconds:.1f}",
-        "Share of `exp`'s rate": f"{repeated(partial(only_exp, 20_000**2), 9)[1] / seconds:.0%}",
         "Largest difference": f"{gap:.0e}",
     }
 
