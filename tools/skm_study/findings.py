@@ -78,8 +78,8 @@ def _search(folder: Folder) -> dict[str, Any]:
         boosted = trees[trees.n_features == n_features].groupby("model").test.mean()
         values |= {
             f"network_{name}": best["Network, best last layer"],
-            f"skm_{name}": best["SKM, as trained"],
-            f"plain_{name}": best["Network, as trained"],
+            f"skm_{name}": best["SKM"],
+            f"plain_{name}": best["Network, usual last layer"],
             f"trees_{name}": boosted["Boosted trees"],
             f"rotated_{name}": boosted["Boosted trees, rotated"],
         }

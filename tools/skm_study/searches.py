@@ -15,12 +15,12 @@ from skm_study.intervals import mean
 # Each curve chooses among some of the outputs.
 OUTPUTS = {
     "SKM, best last layer": ["SKM", "SKM+SVC"],
-    "SKM, as trained": ["SKM"],
+    "SKM": ["SKM"],
     "Network, best last layer": ["Network", "Refitted network", "NN+SVC"],
     "Refitted network": ["Refitted network"],
-    "Network, as trained": ["Network"],
+    "Network, usual last layer": ["Network"],
 }
-NETWORK_LINES = {"Network, best last layer": "-", "Network, as trained": "--"}
+NETWORK_LINES = {"Network, best last layer": "-", "Network, usual last layer": "--"}
 ALT = "Test accuracy against the number of settings tried, for the SKM and for the network."
 FEW = 4  # settings, in the claim that the SKM needs less tuning
 
