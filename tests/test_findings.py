@@ -44,3 +44,11 @@ def test_a_run_without_the_search_has_no_finding(folder):
     (folder.results / "07_trees.csv").unlink()
     found = findings.of_run(folder)
     assert (bool(found["finding"]), bool(found["replication"])) == (False, True)
+
+
+def test_the_article_counts_the_runs_that_start_on_two_directions(folder):
+    (folder.results / "17_starts.csv").write_text(
+        "seed,model,directions,accuracy\n"
+        "0,SKM,2,0.9\n1,SKM,2,0.9\n0,Network,2,0.9\n1,Network,2,0.6\n1,Network,4,0.9\n"
+    )
+    assert "the SKM succeeds in 2 and the network in 1." in findings.of_run(folder)["noise"]

@@ -44,7 +44,7 @@ def text(name: str, judged: Iterable[Claim], guesses: Guesses, values: Mapping[s
 def of_run(folder: Folder) -> dict[str, str]:
     """The findings of the article and the README, by name."""
     judged = records.claims(folder)
-    values = _counts(judged) | _search(folder) | _margins(judged)
+    values = _counts(judged) | _search(folder) | _starts(folder) | _margins(judged)
     names = [name for name in written() if not name.isdigit()]
     return {name: text(name, judged, guesses_of(folder), values) for name in names}
 
@@ -87,6 +87,15 @@ def _search(folder: Folder) -> dict[str, Any]:
     winners = of_skm.loc[of_skm.groupby(["seed", "n_features"]).validation.idxmax()]
     values |= winners.median(numeric_only=True).add_prefix("best_").to_dict()
     return values | {"best_elu": winners.activation.eq("elu").mean()}
+
+
+def _starts(folder: Folder) -> dict[str, Any]:
+    """The seeds that learn the ring from a start on two directions, which no claim counts."""
+    if not (tables := records.tables(folder, "17_starts")):
+        return {}
+    final = tables[0].query("directions == 2").groupby(["model", "seed"]).accuracy.last()
+    learned = (final >= guesses_of(folder).failed_below).groupby("model").sum()
+    return {"skm_told_two": learned["SKM"], "network_told_two": learned["Network"]}
 
 
 def _margins(judged: list[Claim]) -> dict[str, Any]:
