@@ -52,3 +52,9 @@ def test_the_article_counts_the_runs_that_start_on_two_directions(folder):
         "0,SKM,2,0.9\n1,SKM,2,0.9\n0,Network,2,0.9\n1,Network,2,0.6\n1,Network,4,0.9\n"
     )
     assert "the SKM succeeds in 2 and the network in 1." in findings.of_run(folder)["noise"]
+
+
+def test_a_negative_number_has_a_minus_sign(folder):
+    judged = records.claims(folder)
+    judged = [x | {"estimate": -0.05} if x["id"] == "refit-closes-gap" else x for x in judged]
+    assert "network, −5% comes" in findings.text("17", judged, DEFAULTS, {})

@@ -1,6 +1,7 @@
 """The sentences of findings.toml, with a run's numbers, if that run's verdicts bear them out."""
 
 import math
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -36,7 +37,7 @@ def text(name: str, judged: Iterable[Claim], guesses: Guesses, values: Mapping[s
     if all(
         claims.outcome(x) in needs[x["id"]].split(" or ") and x["low"] is not None for x in basis
     ):
-        return entry["text"].format_map(fields).replace(" -0", " −0")
+        return re.sub(r" -(?=\d)", " −", entry["text"].format_map(fields))
     lines = [f"- {prose.badge(x)}: {prose.statement(x)}. {prose.measured(x)}" for x in basis]
     return "\n".join([NOT_BORNE_OUT, "", *lines])
 
