@@ -28,11 +28,12 @@ class KerasFit:
 
     def __init__(self, **options: Any) -> None:
         post = skm.post_skm()
-        shape = (X.shape[1], post.width, post.embedding_dim, post.activation, post.dropout)
+        shape = (X.shape[1], (post.width,) * post.depth, post.embedding_dim, post.activation, post.dropout)
         self.network = DenseNetwork.of(Architecture(*shape, linear_embedding=True, n_outputs=0))
         self.rng = np.random.default_rng(0)
         head = skm.SKMHead(post.gamma, post.epsilon, prior=0.5)
-        self.model = skm.SKMModel(self.network.architecture.build(), head)
+        encoder = self.network.to_keras(self.network.initial_weights(self.rng))
+        self.model = skm.SKMModel(encoder, head)
         optimizer = keras.optimizers.Adam(post.learning_rate)
         self.model.compile(optimizer, "binary_crossentropy", **options)
         optimizer.build(self.model.trainable_variables)

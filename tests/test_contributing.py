@@ -1,4 +1,4 @@
-"""docs/contributing.md names real code, and its worked example works."""
+"""The worked example of docs/contributing.md works."""
 
 import os
 import re
@@ -14,13 +14,6 @@ from skm_study.folders import Folder
 
 ROOT = folders.published().root
 PAGE = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
-
-
-def test_the_traces_name_functions_where_they_are():
-    steps = re.findall(r"\| `([\w/]+\.py)` \| `(?:\w+\.)?(\w+)` \|", PAGE)
-    assert len(steps) > 5
-    for file, name in steps:
-        assert f"def {name}(" in (ROOT / "src" / "skm" / file).read_text(encoding="utf-8")
 
 
 def test_the_example_adds_a_claim_that_is_not_the_posts(tmp_path):

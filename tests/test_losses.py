@@ -1,9 +1,11 @@
+from itertools import product
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
 import skm
-from skm.engine.gaussian_loss import gaussian_loss
+from skm.engine.gaussian_loss import fastest_equal, gaussian_loss
 from skm.head import KERNELS
 from skm.post import skm_loss
 from skm_extras.blend.recipes import class_loss
@@ -77,6 +79,18 @@ def test_the_fast_loss_has_the_plain_ones_value_and_gradient(leave_one_out, scal
             value = function(z, labels, tf.constant(weights, dtype), given)
         found.append(np.append(tape.gradient(value, z), value))
     np.testing.assert_allclose(*found, atol=1e-5)
+
+
+@pytest.mark.parametrize("embedding_dim", [1, 4, 64])
+def test_the_fast_loss_stands_in_wherever_it_may(embedding_dim):
+    def chosen(**changes):
+        settings = {"gamma": 1, "epsilon": 1e-3, "prior": 0.5, "leave_one_out": True}
+        settings |= {"kernel": KERNELS["gaussian"]} | changes
+        return fastest_equal(skm_loss, settings, np.ones(3), embedding_dim)
+
+    for gamma, epsilon, leave_one_out in product([1e-4, 0.3, 1e4], [1e-6, 1e-3, 10], [True, False]):
+        assert chosen(gamma=gamma, epsilon=epsilon, leave_one_out=leave_one_out) is gaussian_loss
+    assert chosen(epsilon=0) is chosen(kernel=KERNELS["laplace"]) is skm_loss
 
 
 def test_in_the_blends_loss_a_distant_partner_still_gives_a_gradient():

@@ -31,15 +31,42 @@ def test_learns_the_ring(model):
     np.testing.assert_allclose(model.predict_proba(X_TEST).sum(axis=1), 1)
 
 
-def test_the_recipes_have_the_protocols_layers():
-    def describe(encoder):
-        configs = [layer.get_config() for layer in encoder.layers]
-        return [c.get("rate") or (c["units"], c["activation"], c["use_bias"]) for c in configs]
+def described(model):
+    """Each Keras layer: the units of a dense one, an activation's name, or a dropout's rate."""
+    configs = [layer.get_config() for layer in model.to_keras().layers[1:]]
+    return [c.get("units") or c.get("rate") or c["activation"] for c in configs]
 
-    elu, relu = (20, "elu", True), (20, "relu", True)
-    assert describe(skm.post_skm(0).fit(X, Y).to_keras()) == [elu, 0.2, elu, (4, "linear", False)]
-    network = skm.post_network(0).fit(X, Y).to_keras()
-    assert describe(network.layers[1]) == [relu, 0.2, relu, (4, "relu", True)]
+
+@pytest.mark.parametrize(
+    ("make", "changes", "layers"),
+    [
+        (skm.post_skm, {}, [20, "elu", 0.2, 20, "elu", 4]),
+        (skm.post_skm, {"depth": 0}, [4]),
+        (skm.post_skm, {"depth": 1}, [20, "elu", 0.2, 4]),
+        (skm.post_skm, {"depth": 3}, [20, "elu", 0.2, 20, "elu", 20, "elu", 4]),
+        (skm.post_network, {}, [20, "relu", 0.2, 20, "relu", 4, "relu", 1]),
+        (skm.post_network, {"depth": 0}, [4, "relu", 1]),
+    ],
+)
+def test_the_layers_are_the_protocols(make, changes, layers):
+    assert described(make(0).set_params(epochs=1, **changes).fit(X, Y)) == layers
+
+
+def test_with_no_hidden_layer_the_skm_is_a_linear_map_without_dropout():
+    model = skm.post_skm(0).set_params(depth=0, epochs=2).fit(X, Y)
+    (matrix,) = model.to_keras().get_weights()
+    np.testing.assert_allclose(model.transform(X), X @ matrix, atol=1e-5)
+    np.testing.assert_array_equal(
+        clone(model).set_params(dropout=0.9).fit(X, Y).transform(X), model.transform(X)
+    )
+
+
+def test_the_penalty_switches_off_a_column_that_never_varies(model):
+    rows = X * [1, 0]  # so only the penalty moves the second column's weights
+    plain, penalised = (clone(model).set_params(penalty=x).fit(rows, Y) for x in (0, 0.003))
+    assert np.linalg.norm(plain.to_keras().get_weights()[0], axis=1).min() > 0.5
+    used, unused = np.linalg.norm(penalised.to_keras().get_weights()[0], axis=1)
+    assert unused < 0.05 < 0.5 < used
 
 
 def test_rows_are_predicted_independently(model):
@@ -82,7 +109,7 @@ def test_a_seed_repeats_and_disturbs_nothing(model):
 
 
 def test_other_settings_and_row_counts_compile_nothing_new(model):
-    other = clone(model).set_params(epochs=27, learning_rate=0.1, dropout=0.3, random_state=5)
+    other = clone(model).set_params(epochs=27, learning_rate=0.1, dropout=0.3, penalty=0.01)
     assert other.set_params(activation="elu").fit(X[:200], Y[:200])._network == model._network
     n_slots = min(128, trainer.SNAPSHOT_FLOATS // len(model.weights_.trainable))
     compiled = trainer._compiled(model._network, model._loss()[0], n_slots, True)
@@ -141,7 +168,17 @@ def test_bad_data_is_named_and_spoils_no_earlier_fit(model):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"epochs": 0}, {"dropout": 1}, {"width": 2.5}, {"learning_rate": -1}, {"gamma": 0}]
+    "setting",
+    [
+        {"epochs": 0},
+        {"dropout": 1},
+        {"width": 2.5},
+        {"learning_rate": -1},
+        {"gamma": 0},
+        {"penalty": -0.1},
+        {"depth": -1},
+        {"depth": 1.5},
+    ],
 )
 def test_bad_settings_are_named(setting):
     ((name, value),) = setting.items()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,6 +51,15 @@ def test_an_old_regressor_keeps_the_quantiles_of_its_weighted_targets(version):
         ranked = why.sort_values("target_1")
         places = ranked.weight.cumsum().searchsorted([0.1, 0.5, 0.9])
         assert found[query, :, 1].tolist() == ranked.target_1.iloc[places].tolist()
+
+
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("name", ["post_skm", "post_network"])
+def test_an_old_model_of_the_post_has_two_layers_and_no_penalty(version, name):
+    model, _, _ = pickle.loads((SAVED / f"format_{version}" / f"{name}.pickle").read_bytes())
+    assert (model.get_params()["depth"], model.get_params()["penalty"]) == (2, 0)
+    embeddings = keras.tree.flatten(model.to_keras()(write.X))[0]
+    np.testing.assert_allclose(embeddings, model.transform(write.X), atol=1e-5)
 
 
 def test_saved_files_open_quietly_in_a_process_that_has_imported_nothing_else():

@@ -52,10 +52,13 @@ def test_takes_the_same_steps_as_keras_fit():
     np.testing.assert_allclose(found.state, expected.state, atol=1e-4)
 
 
-def test_the_posts_skm_takes_the_same_steps_as_keras_fit():
-    ours = skm.post_skm(0).set_params(dropout=0.0, epochs=80)
+@pytest.mark.parametrize("penalty", [0, 0.01])
+def test_the_posts_skm_takes_the_same_steps_as_keras_fit(penalty):
+    ours = skm.post_skm(0).set_params(dropout=0.0, epochs=80, penalty=penalty)
     start = skm.post_skm(0).set_params(dropout=0.0, epochs=1, learning_rate=1e-30).fit(X, Y)
     model = skm.SKMModel(start.to_keras(), skm.SKMHead(prior=0.5))
+    first_layer = model.encoder.trainable_weights[0]
+    first_layer.regularizer = lambda kernel: penalty * tf.reduce_sum(tf.norm(kernel, axis=1))
     model.compile(keras.optimizers.Adam(0.01), "binary_crossentropy")
     model.fit(X, Y, batch_size=50, epochs=80, verbose=0)
     expected = model(X).numpy()
@@ -67,12 +70,11 @@ def test_the_posts_skm_takes_the_same_steps_as_keras_fit():
 @pytest.mark.parametrize(
     ("is_linear", "n_outputs"), [(True, 0), (False, 0), (False, 2), (False, 3)]
 )
-def test_the_fast_layers_have_the_values_and_gradients_of_keras(activation, is_linear, n_outputs):
-    network = DenseNetwork.of(Architecture(3, 5, 2, activation, 0.0, is_linear, n_outputs))
+def test_the_layers_have_the_values_and_gradients_of_keras(activation, is_linear, n_outputs):
+    network = DenseNetwork.of(Architecture(3, (5, 5), 2, activation, 0.0, is_linear, n_outputs))
     weights = network.initial_weights(np.random.default_rng(0))
     weights.trainable[:] += 0.1  # so that the biases count
-    model, tensors = network.architecture.build(), tf.nest.map_structure(tf.constant, weights)
-    model.set_weights(unflatten(weights.trainable, network.shapes))
+    model, tensors = network.to_keras(weights), tf.nest.map_structure(tf.constant, weights)
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(tensors.trainable)
         ours, theirs = network.call(tensors, ROWS[0], training=True)[0], model(ROWS[0])
@@ -84,7 +86,7 @@ def test_the_fast_layers_have_the_values_and_gradients_of_keras(activation, is_l
 
 
 def test_dropout_drops_its_share_afresh_in_each_step_row_and_unit():
-    network = DenseNetwork.of(Architecture(1, 20, 20, "relu", 0.2, True, 0))
+    network = DenseNetwork.of(Architecture(1, (20, 20), 20, "relu", 0.2, True, 0))
     identities = [np.ones(20), np.zeros(20), np.eye(20), np.zeros(20), np.eye(20)]
     weights = network.initial_weights(np.random.default_rng(0))
     weights.trainable[:] = np.concatenate([part.ravel() for part in identities])

@@ -101,6 +101,16 @@ def _from_format_3(state: State) -> State:
     return state
 
 
+def _from_format_4(state: State) -> State:
+    if "width" in state:  # one of the post's models
+        state = state | {"depth": 2, "penalty": 0.0}
+    if "architecture_" in state:
+        layers = dict(state["architecture_"])
+        layers["widths"] = (layers.pop("width"),) * 2
+        state = state | {"architecture_": layers}
+    return state
+
+
 def _renamed(fields: State, **new_names: str) -> State:
     return {new_names.get(name, name): value for name, value in fields.items()}
 
@@ -110,4 +120,5 @@ MIGRATIONS: dict[int, Callable[[State], State]] = {
     1: _from_format_1,
     2: _from_format_2,
     3: _from_format_3,
+    4: _from_format_4,
 }

@@ -18,7 +18,7 @@ Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 # Raise this when a model stores something else, or when an encoder computes something else from
 # what is stored. docs/contributing.md has the steps.
-FORMAT = 4
+FORMAT = 5
 KERNEL_ATTRIBUTES = {"kernel", "kernel_"}  # which may hold a function
 
 

@@ -16,11 +16,12 @@ import numpy as np
 from scipy.special import softmax
 
 from skm import head
-from skm._backend import keras, tf
+from skm._backend import tf
 from skm._checks import Array, Seed, check_count, check_positive
-from skm.engine.averages import kernel_average, leave_one_out_average
+from skm.engine.blocks import average_in_blocks
+from skm.engine.dense import Parts
 from skm.engine.estimator import NetworkClassifier, NetworkEstimator
-from skm.engine.gaussian_loss import LEAST_EPSILON, gaussian_loss
+from skm.engine.gaussian_loss import fastest_equal
 from skm.engine.trainer import Loss, Settings, weighted_mean
 
 
@@ -50,42 +51,39 @@ def post_network(random_state: Seed = None) -> PostNetwork:
 
 @dataclass(frozen=True)
 class Architecture:
-    """Dense, dropout, dense, embedding. `engine/dense.py` runs these layers fast."""
+    """The layers of both models. By default: dense, dropout, dense, embedding."""
 
     n_features: int
-    width: int
+    widths: tuple[int, ...]  # of the hidden layers
     embedding_dim: int
     activation: str
     dropout: float
     linear_embedding: bool  # no activation and no bias, as under the kernel
     n_outputs: int  # the classes of an ordinary output layer, or 0 for none
 
-    def build(self) -> keras.Model:
-        """A model with weights of 0. It gives embeddings, or with outputs (embeddings, logits)."""
-        last_activation = None if self.linear_embedding else self.activation
-        encoder = keras.Sequential(
-            [
-                keras.Input((self.n_features,), dtype="float32"),
-                _dense(self.width, self.activation),
-                keras.layers.Dropout(self.dropout, seed=0, dtype="float32"),
-                _dense(self.width, self.activation),
-                _dense(self.embedding_dim, last_activation, bias=not self.linear_embedding),
-            ]
-        )
+    def layers(self, x: Any, parts: Parts) -> Any:
+        """The embeddings of the rows x, or with an output layer (embeddings, logits)."""
+        for place, width in enumerate(self.widths):
+            x = parts.activation(parts.dense(x, width))
+            if place == 0:
+                x = parts.dropout(x)
+        if self.linear_embedding:
+            embeddings = parts.dense(x, self.embedding_dim, bias=False)
+        else:
+            embeddings = parts.activation(parts.dense(x, self.embedding_dim))
         if not self.n_outputs:
-            return encoder
-        inputs = keras.Input((self.n_features,), dtype="float32")
-        embeddings = encoder(inputs)
-        if self.n_outputs > 2:
-            logits = _dense(self.n_outputs, None)(embeddings)
-        else:  # one sigmoid unit: the softmax of (0, x)
-            logits = keras.ops.pad(_dense(1, None)(embeddings), [(0, 0), (1, 0)])
-        return keras.Model(inputs, (embeddings, logits))
+            return embeddings
+        if self.n_outputs == 2:  # one sigmoid unit: the softmax of (0, x)
+            return embeddings, parts.dense(embeddings, 1) * np.array([0, 1], np.float32)
+        return embeddings, parts.dense(embeddings, self.n_outputs)
 
+    def penalty(self, first_layer: tf.Tensor) -> tf.Tensor:
+        """The group lasso of Feng and Simon (2017), which the post does not have.
 
-def _dense(units: int, activation: str | None, *, bias: bool = True) -> keras.Layer:
-    # The trainer draws Glorot weights from `random_state`. Keras would use the global state.
-    return keras.layers.Dense(units, activation, bias, kernel_initializer="zeros", dtype="float32")
+        It sums the length of each input column's weights, and so switches whole columns off.
+        """
+        squares = tf.reduce_sum(tf.square(first_layer), axis=1)
+        return tf.reduce_sum(tf.sqrt(squares + 1e-12))  # a root has no slope at 0
 
 
 def skm_loss(
@@ -102,13 +100,14 @@ def skm_loss(
     left_out = tf.where(settings["leave_one_out"] > 0, tf.range(tf.shape(labels)[0]), -1)
     logs = head.log_weights(embeddings, batch, settings["kernel"], settings["gamma"], left_out)
     same_class = tf.where(labels[:, None] == labels, logs, tf.cast(head.LOG_ZERO, logs.dtype))
-    right = _log_total(same_class, settings["epsilon"] * settings["prior"])
-    losses = _log_total(logs, settings["epsilon"]) - right
+    right = log_total(same_class, settings["epsilon"] * settings["prior"])
+    losses = log_total(logs, settings["epsilon"]) - right
     scored, zero = right > head.LOG_ZERO, tf.zeros_like(weights)
     return weighted_mean(tf.where(scored, losses, zero), tf.where(scored, weights, zero))
 
 
-def _log_total(logs: tf.Tensor, epsilon: tf.Tensor) -> tf.Tensor:
+def log_total(logs: tf.Tensor, epsilon: float | tf.Tensor) -> tf.Tensor:
+    """log(ε + Σᵢ weightᵢ) for each query, from the logarithms of its weights."""
     weights, dummy, peak = head.relative_weights(logs, epsilon)
     return peak[:, 0] + tf.math.log(dummy[:, 0] + tf.reduce_sum(weights, axis=1))
 
@@ -126,9 +125,11 @@ class PostSettings(NetworkEstimator):
     """What the post's models have in common."""
 
     width: int = 20
+    depth: int = 2
     embedding_dim: int = 4
     activation: str = "relu"
     dropout: float = 0.2
+    penalty: float = 0.0
     learning_rate: float = 0.01
     batch_size: int = 50
     epochs: int = 100
@@ -140,9 +141,10 @@ class PostSettings(NetworkEstimator):
     def _layers(self, *, linear_embedding: bool, n_outputs: int) -> Architecture:
         if check_positive("dropout", self.dropout, or_zero=True) >= 1:
             raise ValueError(f"dropout must be below 1, got {self.dropout}")
-        return Architecture(
+        width, depth = check_count("width", self.width), check_count("depth", self.depth, least=0)
+        return self._architecture_type(
             self.n_features_in_,
-            check_count("width", self.width),
+            (width,) * depth,
             check_count("embedding_dim", self.embedding_dim),
             self.activation,
             float(self.dropout),
@@ -157,9 +159,11 @@ class PostNetwork(NetworkClassifier, PostSettings):
 
     Args:
         width: The units of each hidden layer.
+        depth: The number of hidden layers. With 0 there is no dropout either.
         embedding_dim: The units of the embedding.
         activation: The name of a Keras activation.
         dropout: The share of the first layer's units that each step drops.
+        penalty: The factor λ of a group lasso on the first layer, added to a batch's mean loss.
         learning_rate, batch_size, epochs: Of training with Adam.
         keep_epochs: Keep each epoch's weights, for `history` and `at_epoch`.
         random_state: The seed of the initial weights, the batches and the dropout.
@@ -182,8 +186,9 @@ class PostSKM(NetworkClassifier, PostSettings):
     """The same layers under the head's kernel average, whose dummy gives all classes equal weight.
 
     Args:
-        width, embedding_dim, activation, dropout: The layers, as in `PostNetwork`.
-        learning_rate, batch_size, epochs, keep_epochs, random_state: The training, likewise.
+        width, depth, embedding_dim, activation, dropout: The layers, as in `PostNetwork`. With
+            a depth of 0, the encoder is one linear map.
+        penalty, learning_rate, batch_size, epochs, keep_epochs, random_state: The training.
         gamma, epsilon, kernel: The head, as in `SKMHead`.
         leave_one_out: Whether training leaves each row out of its own prediction.
     """
@@ -199,35 +204,31 @@ class PostSKM(NetworkClassifier, PostSettings):
 
     def _loss(self) -> tuple[Loss, Settings]:
         self.kernel_ = head.frozen_kernel(self.kernel)
-        kernel = head.kernel_function(self.kernel_)
-        epsilon = check_positive("epsilon", self.epsilon, or_zero=True)
-        has_dummy = epsilon > LEAST_EPSILON * max(1, self.rows_.weights.max())
-        return gaussian_loss if head.is_gaussian(kernel) and has_dummy else skm_loss, {
-            "kernel": kernel,
+        settings = {
+            "kernel": head.kernel_function(self.kernel_),
             "gamma": check_positive("gamma", self.gamma),
-            "epsilon": epsilon,
+            "epsilon": check_positive("epsilon", self.epsilon, or_zero=True),
             "prior": 1 / len(self.classes_),
             "leave_one_out": bool(self.leave_one_out),
         }
+        # A faster copy stands in for `skm_loss`, but only while the two give the same numbers.
+        return fastest_equal(skm_loss, settings, self.rows_.weights, self.embedding_dim), settings
 
     def _probabilities(self, outputs: Array | None) -> Array:
         """For the rows with these embeddings, or with None for each training row from the rest."""
         n_classes = len(self.classes_)
-        options: dict[str, Any] = {
-            "kernel": self.kernel_,
-            "gamma": self.gamma,
-            "epsilon": self.epsilon,
-            "prior": 1 / n_classes,
-            "sample_weight": self.rows_.weights,
-            # Two classes are averaged as the values 0 and 1, since one channel is faster.
-            "n_classes": None if n_classes == 2 else n_classes,
-        }
-        if outputs is None:
-            result = leave_one_out_average(self.training_outputs_, self.rows_.targets, **options)
-        else:
-            result = kernel_average(outputs, self.training_outputs_, self.rows_.targets, **options)
-        result = result.astype(np.float64)
+        support = self.rows_._replace(points=self.training_outputs_)
+        if n_classes == 2:  # averaged as the values 0 and 1, since one channel is faster
+            support = support._replace(targets=np.float32(support.targets[:, None]), n_classes=None)
+        result = average_in_blocks(
+            outputs,
+            support,
+            head.kernel_function(self.kernel_),
+            check_positive("gamma", self.gamma),
+            check_positive("epsilon", self.epsilon, or_zero=True),
+            prior=1 / n_classes,
+        ).astype(np.float64)
         if n_classes > 2:
             return result / result.sum(axis=1, keepdims=True)
         positive = result.clip(0, 1)
-        return np.column_stack([1 - positive, positive])
+        return np.hstack([1 - positive, positive])

@@ -48,7 +48,7 @@ def keras_encoder():
 def estimators():
     """By name: the estimator, the kind of rows that it is fitted on, and their targets."""
     few = {"steps": 3, "support_size": 12, "random_state": 0}
-    network = skm.post_network(0).set_params(epochs=2, width=5)
+    network = skm.post_network(0).set_params(epochs=2, width=5, depth=1, penalty=0.01)
     post = skm.post_skm(0).set_params(epochs=2, width=5, gamma=2.0, keep_epochs=True)
     on_the_ring = {
         "post_skm": post,

@@ -3,7 +3,11 @@
 `rivals` holds the models that only the study needs, `run` the command, and `publish` the site.
 """
 
+from importlib import import_module
 from typing import Any
+
+# Names load on first use, so that the command starts without pandas.
+_HOMES = {"compare": "seeds", "search": "seeds", "plot_search": "searches"}
 
 
 class StudyError(Exception):
@@ -15,8 +19,6 @@ class StaleTable(StudyError):
 
 
 def __getattr__(name: str) -> Any:
-    if name != "compare":
+    if name not in _HOMES:
         raise AttributeError(f"module 'skm_study' has no attribute {name!r}")
-    from skm_study.seeds import compare  # on first use, so that the command starts without pandas
-
-    return compare
+    return getattr(import_module(f"skm_study.{_HOMES[name]}"), name)

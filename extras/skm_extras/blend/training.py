@@ -124,7 +124,7 @@ class Training:
             "kernel": kernel_function(recipe.kernel),
             "gamma": gamma,
             "learning_rate": recipe.learning_rate,
-            "penalty": recipe.penalty / len(rows),
+            "l2": recipe.penalty / len(rows),
             "beta_2": BETA_2,
         }
         loss = recipe.class_loss if self.rows.n_classes else recipe.regression_loss

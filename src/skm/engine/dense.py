@@ -1,13 +1,14 @@
-"""The post's layers on plain tensors, for speed. A test holds them to `Architecture.build`.
+"""Runs an architecture's `layers`: on tensors to train, on arrays to predict, and in Keras.
 
 Compiling costs as much as ten fits. So the dropout rate, and the choice between ReLU and ELU,
 reach the compiled code as numbers, and networks that differ only in those share it.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import count
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,30 +16,38 @@ from skm._backend import check_not_forked, keras, tf
 from skm._checks import Array
 from skm.engine.trainer import Weights, flatten, unflatten
 
-Function = Callable[[Any], Any]  # of a tensor or an array
-
 RECTIFIERS = {"relu": 0.0, "elu": 1.0}  # each is x above 0, and this times eˣ − 1 below
+KEYS_PER_DROPOUT = 2**28  # each dropout in a network counts its steps from another key
+
+
+class Parts(NamedTuple):
+    """What `layers` is written in. Each call of `dense` has weights of its own."""
+
+    dense: Callable[..., Any]  # (x, units, bias=True)
+    activation: Callable[[Any], Any]
+    dropout: Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
 class DenseNetwork:
-    """It gives embeddings, or if it has an output layer (embeddings, logits)."""
+    """An architecture as a function of one flat vector of weights."""
 
-    shapes: tuple[tuple[int, ...], ...]  # of the kernels and biases, in Keras's order
-    other_activation: Any  # None for a rectifier
     architecture: Any = field(compare=False)
+    compiled_as: Any
 
     @classmethod
     def of(cls, architecture: Any) -> Self:
-        width, n_outputs = architecture.width, architecture.n_outputs
-        sizes = [architecture.n_features, width, width, architecture.embedding_dim]
-        if n_outputs:
-            sizes.append(n_outputs if n_outputs > 2 else 1)
-        shapes = [shape for pair in pairwise(sizes) for shape in (pair, pair[1:])]
-        if architecture.linear_embedding:
-            del shapes[5]  # its bias
-        other = None if architecture.activation in RECTIFIERS else architecture.activation
-        return cls(tuple(shapes), other, architecture)
+        activation = "relu" if architecture.activation in RECTIFIERS else architecture.activation
+        return cls(architecture, replace(architecture, dropout=0.0, activation=activation))
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the kernels and biases, in the order in which `layers` asks for them."""
+        return _shapes(self.compiled_as)
+
+    def first_layer(self, trainable: Array | tf.Tensor) -> Any:
+        """Its kernel, which has a row for each column of the input."""
+        return unflatten(trainable, self.shapes)[0]
 
     def initial_weights(self, rng: np.random.Generator) -> Weights:
         """Glorot's uniform kernels, and biases of 0."""
@@ -51,19 +60,25 @@ class DenseNetwork:
     def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
         """One training pass. The state is the key of the next dropout mask, and the two numbers."""
         key, numbers = weights.state
-        rate, depth = numbers[0], numbers[1]
+        rate, floor = numbers[0], numbers[1]
+        offsets = count(0, KEYS_PER_DROPOUT)
 
         def dropout(x: tf.Tensor) -> tf.Tensor:
+            is_kept = _uniform(key + next(offsets), tf.shape(x)) >= rate
             # XLA keeps the result of a division, and would compute a cheaper mask twice.
-            return x * (1 / tf.where(_uniform(key, tf.shape(x)) >= rate, 1 - rate, np.inf))
+            return x * (1 / tf.where(is_kept, 1 - rate, np.inf))
 
         def activation(x: tf.Tensor) -> tf.Tensor:
-            if self.other_activation is None:
-                return _rectifier(x, depth)
-            return keras.activations.get(self.other_activation)(x)
+            if self.architecture.activation in RECTIFIERS:
+                return _rectifier(x, floor)
+            return keras.activations.get(self.architecture.activation)(x)
 
-        inputs = tf.ensure_shape(inputs, (None, self.shapes[0][0]))
-        return self._layers(weights.trainable, inputs, activation, dropout), [key + 1, numbers]
+        inputs = tf.ensure_shape(inputs, (None, self.architecture.n_features))
+        parts = Parts(_dense_of(self._unflattened(weights)), activation, dropout)
+        return self.architecture.layers(inputs, parts), [key + 1, numbers]
+
+    def penalty(self, trainable: tf.Tensor) -> tf.Tensor:
+        return self.architecture.penalty(self.first_layer(trainable))
 
     def outputs(self, weights: Weights, X: Array) -> Any:
         """Without dropout. The products are NumPy's, since an eager operation costs more."""
@@ -73,30 +88,62 @@ class DenseNetwork:
         def activation(x: Array) -> Array:
             return np.array(function(tf.constant(x)))
 
+        parts = Parts(_dense_of(self._unflattened(weights)), activation, dropout=lambda x: x)
         with np.errstate(all="ignore"):  # the caller reports an overflow
-            return self._layers(weights.trainable, X, activation, lambda x: x)
+            return tf.nest.map_structure(np.asarray, self.architecture.layers(X, parts))
 
-    def _layers(self, flat: Any, x: Any, activation: Function, dropout: Function) -> Any:
-        parts = iter(unflatten(flat, self.shapes))
+    def to_keras(self, weights: Weights) -> keras.Model:
+        arrays, seeds = self._unflattened(weights), count()
 
-        def dense(x: Any) -> Any:
-            return x @ next(parts) + next(parts)
+        def dense(x: Any, units: int, bias: bool = True) -> Any:
+            # Glorot's initializer would draw from the global random state.
+            layer = keras.layers.Dense(units, None, bias, "zeros", dtype="float32")
+            result = layer(x)
+            layer.set_weights([next(arrays) for _ in layer.weights])
+            return result
 
-        hidden = activation(dense(dropout(activation(dense(x)))))
-        is_linear = self.architecture.linear_embedding
-        embeddings = hidden @ next(parts) if is_linear else activation(dense(hidden))
-        if not self.architecture.n_outputs:
-            return embeddings
-        logits = dense(embeddings)
-        if self.architecture.n_outputs == 2:  # one sigmoid unit: the softmax of (0, x)
-            logits = logits * np.array([0, 1], np.float32)
-        return embeddings, logits
+        def activation(x: Any) -> Any:
+            return keras.layers.Activation(self.architecture.activation, dtype="float32")(x)
+
+        def dropout(x: Any) -> Any:
+            rate = self.architecture.dropout
+            return keras.layers.Dropout(rate, seed=next(seeds), dtype="float32")(x)
+
+        inputs = keras.Input((self.architecture.n_features,), dtype="float32")
+        outputs = self.architecture.layers(inputs, Parts(dense, activation, dropout))
+        return keras.Model(inputs, outputs)
+
+    def _unflattened(self, weights: Weights) -> Iterator[Any]:
+        return iter(unflatten(weights.trainable, self.shapes))
+
+
+def _dense_of(weights: Iterator[Any]) -> Callable[..., Any]:
+    def dense(x: Any, units: int, bias: bool = True) -> Any:
+        product = x @ next(weights)
+        return product + next(weights) if bias else product
+
+    return dense
+
+
+@lru_cache
+def _shapes(architecture: Any) -> list[tuple[int, ...]]:
+    shapes: list[tuple[int, ...]] = []
+
+    def dense(x: Array, units: int, bias: bool = True) -> Array:
+        shapes.append((x.shape[1], units))
+        if bias:
+            shapes.append((units,))
+        return np.zeros((len(x), units), np.float32)
+
+    one_row = np.zeros((1, architecture.n_features), np.float32)
+    architecture.layers(one_row, Parts(dense, activation=lambda x: x, dropout=lambda x: x))
+    return shapes
 
 
 @tf.custom_gradient
-def _rectifier(x: tf.Tensor, depth: tf.Tensor) -> tuple[tf.Tensor, Any]:
-    y = tf.where(x > 0, x, depth * (tf.exp(tf.minimum(x, 0)) - 1))
-    return y, lambda upstream: (upstream * tf.where(y > 0, 1.0, y + depth), None)
+def _rectifier(x: tf.Tensor, floor: tf.Tensor) -> tuple[tf.Tensor, Any]:
+    y = tf.where(x > 0, x, floor * (tf.exp(tf.minimum(x, 0)) - 1))
+    return y, lambda upstream: (upstream * tf.where(y > 0, 1.0, y + floor), None)
 
 
 def _uniform(key: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:

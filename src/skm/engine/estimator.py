@@ -26,7 +26,7 @@ from skm._checks import Array, Seed, check_count, check_positive, check_weights
 from skm._fitted import Versioned, all_or_nothing, labelled_rows, query_rows
 from skm.engine import metrics
 from skm.engine.dense import DenseNetwork
-from skm.engine.trainer import Loss, Settings, Weights, shuffled_batches, train, unflatten
+from skm.engine.trainer import Loss, Settings, Weights, shuffled_batches, train
 from skm.head import Support
 
 MOST_UNCOMPILED_STEPS = 64  # so short a fit is over long before XLA would have compiled it
@@ -37,12 +37,13 @@ class NetworkEstimator(
 ):
     """Trains a subclass's architecture on its loss. The network's first output is the embedding."""
 
+    penalty: float
     learning_rate: float
     batch_size: int
     epochs: int
     keep_epochs: bool
     random_state: Seed
-    _architecture_type: ClassVar[type]  # a frozen dataclass with a `build` method
+    _architecture_type: ClassVar[type]  # a frozen dataclass with `layers` and `penalty`
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -54,6 +55,7 @@ class NetworkEstimator(
             sample_weight: Of shape (rows,). A row of weight 0 has no say.
         """
         rate = check_positive("learning_rate", self.learning_rate)
+        penalty = check_positive("penalty", self.penalty, or_zero=True)
         batch_size = check_count("batch_size", self.batch_size, least=2)
         epochs = check_count("epochs", self.epochs)
         inputs, targets, n_classes = self._training_data(X, y)
@@ -64,10 +66,11 @@ class NetworkEstimator(
 
         seed = np.random.default_rng(self.random_state).integers(2**63)
         weight_rng, batch_rng = np.random.default_rng(seed).spawn(2)  # neither disturbs the other
-        network, start = self._network, self._initial_weights(weight_rng)
+        network = self._network
+        start = network.initial_weights(weight_rng)
         batches = shuffled_batches(len(inputs), batch_size, epochs, batch_rng)
         stages = batches if self.keep_epochs else batches.reshape(1, -1, batch_size)
-        settings = {**settings, "learning_rate": rate}
+        settings = {**settings, "learning_rate": rate, "penalty": penalty}
         xla = batches.size // batch_size > MOST_UNCOMPILED_STEPS
         trained = train(network, loss, start, (inputs, targets, weights), stages, settings, xla=xla)
         self.epoch_weights_ = trained if self.keep_epochs else None
@@ -89,9 +92,7 @@ class NetworkEstimator(
     def to_keras(self) -> keras.Model:
         """A copy of the trained network as a Keras model. An SKM's is its encoder, with no head."""
         check_is_fitted(self)
-        model = self.architecture_.build()
-        model.set_weights(unflatten(self.weights_.trainable, self._network.shapes))
-        return model
+        return self._network.to_keras(self.weights_)
 
     @abstractmethod
     def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array, int | None]:
@@ -106,9 +107,6 @@ class NetworkEstimator(
     @property
     def _network(self) -> DenseNetwork:
         return DenseNetwork.of(self.architecture_)
-
-    def _initial_weights(self, rng: np.random.Generator) -> Weights:
-        return self._network.initial_weights(rng)
 
     def _with_weights(self, weights: Weights) -> Self:
         self.weights_ = weights

@@ -1,16 +1,36 @@
-"""`post.skm_loss` for the Gaussian kernel, with its gradient worked out by hand.
+"""A faster copy of `post.skm_loss` for the Gaussian kernel, which gives way to any edit.
 
-A test holds it to that plain version. It needs no log space, since the dummy's weight keeps each
-sum away from 0, and so it serves only where ε is not tiny.
+Each fit first runs both on a probe batch, with its own settings. Unless their values and gradients
+agree, it trains on the plain loss. The copy has its gradient worked out by hand. It needs no log
+space, since the dummy's weight keeps each sum away from 0, and so serves only where ε is not tiny.
 """
 
+from functools import lru_cache
 from typing import Any
 
-from skm._backend import tf
+import numpy as np
+
+from skm import head
+from skm._backend import check_not_forked, tf
+from skm._checks import Array
 from skm.distance import precise_matmul
-from skm.engine.trainer import Settings
+from skm.engine.trainer import Loss, Settings, as_tensors
 
 LEAST_EPSILON = 1e-20  # as a share of the largest sample weight
+PROBE_ROWS = 128
+TOLERANCE = 2e-5  # as a share of the loss, and of its gradient's length
+
+
+def fastest_equal(plain: Loss, settings: Settings, weights: Array, embedding_dim: int) -> Loss:
+    """`gaussian_loss` if it computes what `plain` does, and otherwise `plain`."""
+    check_not_forked()
+    has_dummy = settings["epsilon"] > LEAST_EPSILON * max(1, weights.max())
+    if not (has_dummy and head.is_gaussian(settings["kernel"])):
+        return plain
+    for ours, theirs in zip(*_probe(plain, embedding_dim)(as_tensors(settings)), strict=True):
+        if not np.linalg.norm(ours - theirs) <= TOLERANCE * np.linalg.norm(theirs):
+            return plain
+    return gaussian_loss
 
 
 def gaussian_loss(
@@ -43,3 +63,21 @@ def gaussian_loss(
         return tf.reduce_sum(shares * tf.math.log(total / right)), gradient
 
     return loss(embeddings)
+
+
+@lru_cache
+def _probe(plain: Loss, embedding_dim: int) -> Any:
+    """From the settings to each loss's value and gradient, on rows both near and far apart."""
+    rng = np.random.default_rng(0)
+    radii = np.geomspace(0.03, 10, PROBE_ROWS)[:, None]
+    points = radii * rng.normal(size=(PROBE_ROWS, embedding_dim)) / np.sqrt(embedding_dim)
+    labels = rng.integers(3, size=PROBE_ROWS, dtype=np.int32)
+    weights = rng.uniform(-0.2, 2, PROBE_ROWS).clip(0)
+
+    def both(settings: Settings) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        z = tf.constant(points + 1, tf.float32) / tf.sqrt(settings["gamma"])
+        batch = z, tf.constant(labels), tf.constant(weights, tf.float32)
+        values = [loss(*batch, settings) for loss in (gaussian_loss, plain)]
+        return [(value, tf.convert_to_tensor(tf.gradients(value, z)[0])) for value in values]
+
+    return tf.function(both, autograph=False)

@@ -65,7 +65,8 @@ def train(
     `rows` holds the inputs, the targets (an array, or a tuple of them) and the sample weights.
     `batches` holds row indices, of shape (stages, steps, batch size). How a run is cut into
     stages does not change its result. `settings` holds `learning_rate`, what `loss` reads, and
-    perhaps an L2 `penalty` and Adam's `beta_2`. `schedule` multiplies the rate of each step.
+    perhaps Adam's `beta_2`, an `l2` penalty, and the factor of the network's own `penalty`.
+    `schedule` multiplies the rate of each step.
     """
     check_not_forked()
     n_stages, stage_length, batch_size = batches.shape
@@ -78,7 +79,7 @@ def train(
         size = padded_size(max(len(rows[0]), XLA_FEWEST_ROWS))
         rows = tf.nest.map_structure(lambda array: pad_rows(array, size), rows)
     data = tf.nest.map_structure(tf.constant, rows)
-    scalars = {name: x if callable(x) else tf.constant(float(x)) for name, x in settings.items()}
+    scalars = as_tensors(settings)
     zeros = np.zeros_like(weights.trainable)
     progress = tf.nest.map_structure(tf.constant, Progress(weights, zeros, zeros, 0))
 
@@ -99,6 +100,10 @@ def train(
         on_steps(stop - start)
         start = stop
     return kept
+
+
+def as_tensors(settings: Settings) -> Settings:
+    return {name: x if callable(x) else tf.constant(float(x)) for name, x in settings.items()}
 
 
 def check_not_diverged(weights: Weights, n_steps: int, settings: Settings) -> None:
@@ -145,7 +150,7 @@ def _compiled(network: Trainable, loss: Loss, n_slots: int, xla: bool) -> Any:
 
 
 def _run(
-    network: Trainable,
+    network: Any,
     loss: Loss,
     n_slots: int,
     xla: bool,
@@ -169,9 +174,11 @@ def _run(
             tape.watch(progress.weights.trainable)
             outputs, state = network.call(progress.weights, inputs, training=True)
             value = loss(outputs, targets, row_weights, settings)
+            if "penalty" in settings:
+                value += settings["penalty"] * network.penalty(progress.weights.trainable)
         gradient = tape.gradient(value, progress.weights.trainable)
-        if "penalty" in settings:
-            gradient += settings["penalty"] * progress.weights.trainable
+        if "l2" in settings:
+            gradient += settings["l2"] * progress.weights.trainable
         progress = _adam(progress, gradient, list(state), rate, settings.get("beta_2", BETA_2))
         return index + 1, progress
 

@@ -1,12 +1,16 @@
 """Variants of the post's two models, for the sections that take them apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
-from skm._checks import Array
-from skm.engine.trainer import Weights
-from skm.post import Architecture, PostNetwork, PostSettings, PostSKM
+from skm import head
+from skm._backend import tf
+from skm.engine.dense import Parts
+from skm.post import Architecture, PostNetwork, PostSettings, PostSKM, log_total
+
+N_CENTRES = 20
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -18,35 +22,51 @@ class ActivatedSKM(PostSKM):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class HessianStart(PostSettings):
-    """The first layer starts with its usual random weights, projected onto a few directions."""
+class LinearHead(PostNetwork):
+    """The SKM's encoder, from the same initial weights, under an ordinary output layer."""
 
-    n_directions: int = 4
+    activation: str = PostSKM.activation
 
-    def _initial_weights(self, rng: np.random.Generator) -> Weights:
-        weights = super()._initial_weights(rng)
-        first = weights.trainable[: self.n_features_in_ * self.width].reshape(-1, self.width)
-        directions = hessian_directions(self.rows_.points, self.rows_.targets)
-        kept = directions[:, : self.n_directions]
-        projected = kept @ kept.T @ first
-        first[:] = projected * (np.linalg.norm(first) / np.linalg.norm(projected))
-        return weights
+    def _architecture(self) -> Architecture:
+        return self._layers(linear_embedding=True, n_outputs=len(self.classes_))
+
+
+@dataclass(frozen=True)
+class RBFArchitecture(Architecture):
+    kernel: str | head.Kernel = PostSKM.kernel
+    gamma: float = PostSKM.gamma
+    epsilon: float = PostSKM.epsilon
+
+    def layers(self, x: Any, parts: Parts) -> Any:
+        """The logits are the logarithms of each class's weight in the average."""
+        embeddings = Architecture.layers(replace(self, n_outputs=0), x, parts)
+        # A dense layer on the identity matrix gives its own weights.
+        centres = parts.dense(np.eye(N_CENTRES, dtype=np.float32), self.embedding_dim, bias=False)
+        support = head.Support(centres, None, tf.ones(N_CENTRES), None)
+        kernel = head.kernel_function(self.kernel)
+        logs = head.log_weights(embeddings, support, kernel, self.gamma, left_out=None)
+        dummy = self.epsilon / self.n_outputs
+        of_classes = [logs[:, label :: self.n_outputs] for label in range(self.n_outputs)]
+        return embeddings, tf.stack([log_total(each, dummy) for each in of_classes], axis=1)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class HessianSKM(PostSKM, HessianStart):
-    """The post's SKM, from that start."""
+class RBFHead(LinearHead):
+    """The SKM's encoder and its average, but over trainable centres that the classes share out."""
+
+    kernel: str | head.Kernel = PostSKM.kernel
+    gamma: float = PostSKM.gamma
+    epsilon: float = PostSKM.epsilon
+
+    _architecture_type: ClassVar[type] = RBFArchitecture
+
+    def _architecture(self) -> Any:
+        layers: Any = super()._architecture()
+        kernel = head.frozen_kernel(self.kernel)
+        return replace(layers, kernel=kernel, gamma=float(self.gamma), epsilon=float(self.epsilon))
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class HessianNetwork(PostNetwork, HessianStart):
-    """The post's network, from that start."""
-
-
-def hessian_directions(X: Array, y: Array) -> Array:
-    """The principal Hessian directions of Li (1992) as columns, the strongest first.
-
-    They are the eigenvectors of the mean of (y − ȳ)·x·xᵀ, for columns that are standard normal.
-    """
-    values, vectors = np.linalg.eigh(X.T * (y - y.mean()) @ X / len(X))
-    return vectors[:, np.argsort(-np.abs(values))]
+def overlap(model: PostSettings) -> float:
+    """The share of the first layer's squared weights that lies in the ring's two columns."""
+    squares = model._network.first_layer(model.weights_.trainable) ** 2
+    return float(squares[:2].sum() / squares.sum())

@@ -1,0 +1,104 @@
+"""One seed of a comparison or a search, in pieces that a notebook can put together itself."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import train_test_split
+
+Models = Mapping[str, Callable[[int], Any]]
+MakeData = Callable[[int], Sequence[Any]]
+Draw = Callable[[np.random.Generator], Mapping[str, Any]]
+
+COLUMNS = ("seed", "trial", "model", "validation", "test")
+
+
+class Trial(NamedTuple):
+    number: int
+    random_state: int  # of the models
+    settings: dict[str, Any]
+
+
+class Split(NamedTuple):
+    """Each part is (X, y)."""
+
+    train: tuple[Any, Any]
+    validation: tuple[Any, Any]
+    test: tuple[Any, Any]
+
+
+def trials(draw: Draw, n_trials: int, seed: int) -> list[Trial]:
+    """Each has a generator of its own, so a longer search starts with the same trials."""
+    found = []
+    for number, rng in enumerate(np.random.default_rng(seed).spawn(n_trials)):
+        random_state, settings = int(rng.integers(2**32)), draw(rng)
+        if not isinstance(settings, Mapping):
+            raise ValueError(f"draw must return a dict of settings, got {settings!r}")
+        if taken := [name for name in settings if name in COLUMNS]:
+            raise ValueError(f"a setting cannot be called {taken[0]}, as a column of the result is")
+        found.append(Trial(number, random_state, dict(settings)))
+    return found
+
+
+def split(data: Sequence[Any], seed: int) -> Split:
+    """X, y, X_test, y_test, with the held-out rows halved at random, since they may be sorted."""
+    X, y, X_held, y_held = _checked(data)
+    halves = train_test_split(X_held, y_held, test_size=0.5, random_state=seed)
+    X_validation, X_test, y_validation, y_test = halves
+    return Split((X, y), (X_validation, y_validation), (X_test, y_test))
+
+
+def fitted(models: Models, trial: Trial, data: Split) -> dict[str, Any]:
+    """Each model, trained with those of the trial's settings that it has."""
+    built = {name: build(trial.random_state) for name, build in models.items()}
+    known = {name: getattr(model, "get_params", dict)() for name, model in built.items()}
+    every_name = sorted(set().union(*known.values()))
+    if unknown := [name for name in trial.settings if name not in every_name]:
+        raise ValueError(f"no model has the setting {unknown[0]!r}. They have: {every_name}")
+    for name, model in built.items():
+        own = {key: value for key, value in trial.settings.items() if key in known[name]}
+        if own:
+            model.set_params(**copy.deepcopy(own))
+        try:
+            model.fit(*copy.deepcopy(data.train))  # a model may change its inputs in place
+        except Exception as error:
+            error.add_note(f"In trial {trial.number} of {name}, with {own}.")
+            raise
+    return built
+
+
+def scored(models: Mapping[str, Any], trial: Trial, data: Split) -> list[dict[str, Any]]:
+    """A row for each fitted model."""
+    rows = []
+    for name, model in models.items():
+        validation = model.score(*copy.deepcopy(data.validation))
+        test = model.score(*copy.deepcopy(data.test))
+        scores = {"trial": trial.number, "model": name, "validation": validation, "test": test}
+        rows.append(scores | trial.settings)
+    return rows
+
+
+def searched(
+    models: Models, make_data: MakeData, draw: Draw, n_trials: int, seed: int
+) -> list[dict[str, Any]]:
+    data, rows = split(make_data(seed), seed), []
+    for trial in trials(draw, n_trials, seed):
+        rows += scored(fitted(models, trial, data), trial, data)
+    return rows
+
+
+def compared(models: Models, make_data: MakeData, seed: int) -> dict[str, float]:
+    data, scores = _checked(make_data(seed)), {}
+    for name, build in models.items():
+        X, y, X_test, y_test = copy.deepcopy(data)
+        scores[name] = build(seed).fit(X, y).score(X_test, y_test)
+    return scores
+
+
+def _checked(data: Sequence[Any]) -> tuple[Any, ...]:
+    parts = tuple(data)
+    sizes = [len(part) for part in parts]
+    if len(sizes) != 4 or sizes[0] != sizes[1] or sizes[2] != sizes[3]:
+        raise ValueError(f"make_data must return X, y, X_test, y_test, but their rows are {sizes}")
+    return parts
