@@ -27,7 +27,10 @@ def small(name: str) -> dict[str, float]:
     first, later, _ = repeated(lambda: model.fit(X, y))
     _, one_row, _ = repeated(lambda: model.predict(X_test[:1]), 200)
     accuracy = model.score(X_test, y_test)
-    return {"first": first, "later": later, "one_row": one_row, "accuracy": accuracy}
+    model.fit(*skm.make_ring(1000, 20, rotate=True, random_state=0))
+    rotated = model.score(*skm.make_ring(4000, 20, rotate=True, random_state=1))
+    times = {"first": first, "later": later, "one_row": one_row}
+    return times | {"accuracy": accuracy, "rotated": rotated}
 
 
 def large(name: str, n_rows: int) -> dict[str, float]:
@@ -57,6 +60,7 @@ def few_rows() -> list[dict[str, str]]:
             "Those ÷ the blend's": f"{row.later / table.later[BLEND]:.2f}",
             "Predicting one row": f"{1000 * row.one_row:.1f} ms",
             "Accuracy": f"{row.accuracy:.3f}",
+            "With the points rotated": f"{row.rotated:.3f}",
         }
         for row in table.itertuples()
     ]

@@ -28,7 +28,13 @@ class KerasFit:
 
     def __init__(self, **options: Any) -> None:
         post = skm.post_skm()
-        shape = (X.shape[1], (post.width,) * post.depth, post.embedding_dim, post.activation, post.dropout)
+        shape = (
+            X.shape[1],
+            (post.width,) * post.depth,
+            post.embedding_dim,
+            post.activation,
+            post.dropout,
+        )
         self.network = DenseNetwork.of(Architecture(*shape, linear_embedding=True, n_outputs=0))
         self.rng = np.random.default_rng(0)
         head = skm.SKMHead(post.gamma, post.epsilon, prior=0.5)

@@ -13,6 +13,7 @@ import skm
 from skm import head
 from skm._backend import tf
 from skm.baselines import TunedSVC, gamma_grid
+from skm.engine.gaussian_loss import gaussian_loss
 from skm.engine.svm_search import C_GRID
 from skm.post import skm_loss
 from skm_extras.blend import members, recipes, training
@@ -59,18 +60,22 @@ def averages_of_a_fit(in_numpy: bool) -> float:
     return total
 
 
-def blend_loss() -> list[float]:
-    start, labels, weights = tf.constant(points(128, 32)), tf.constant(Y[:128]), tf.ones(128)
-    settings = {"kernel": GAUSSIAN, "gamma": 1.0, "epsilon": 0.0, "prior": 0.5, "leave_one_out": 1}
+def descent(loss: Callable[..., tf.Tensor], shape: tuple[int, int], epsilon: float) -> Any:
+    """250 compiled steps on one batch of embeddings."""
+    start, labels, weights = tf.constant(points(*shape)), Y[: shape[0]], tf.ones(shape[0])
+    targets = (labels, tf.range(shape[0])) if loss is recipes.class_loss else labels
+    settings = {"kernel": GAUSSIAN, "gamma": 1.0, "prior": 0.5, "leave_one_out": 1}
+    settings["epsilon"] = epsilon
 
-    def descent(loss: Callable[..., tf.Tensor], targets: Any) -> Callable[[], Any]:
-        def step(z: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
-            return z - tf.gradients(loss(z, targets, weights, settings), z)[0]
+    def step(z: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+        return z - tf.gradients(loss(z, targets, weights, settings), z)[0]
 
-        steps = tf.function(lambda z: tf.foldl(step, tf.range(250), z), jit_compile=True)
-        return lambda: steps(start).numpy()
+    steps = tf.function(lambda z: tf.foldl(step, tf.range(250), z), jit_compile=True)
+    return lambda: steps(start).numpy()
 
-    return seconds(descent(recipes.class_loss, (labels, tf.range(128))), descent(skm_loss, labels))
+
+def beside_skm_loss(copy: Callable[..., tf.Tensor], *options: Any) -> list[float]:
+    return seconds(descent(copy, *options), descent(skm_loss, *options))
 
 
 def svm_search() -> list[float]:
@@ -91,7 +96,12 @@ if __name__ == "__main__":
         ("The blend's `averages`", "`kernel_average`", "A first fit's choice of γ"): [
             alone(averages_of_a_fit, in_numpy) for in_numpy in (True, False)
         ],
-        ("The blend's `class_loss`", "`skm_loss`", "250 steps on 128 rows"): blend_loss(),
+        ("`gaussian_loss`", "`skm_loss`", "250 steps on 200 rows of 16"): beside_skm_loss(
+            gaussian_loss, (200, 16), 1e-3
+        ),
+        ("The blend's `class_loss`", "`skm_loss`", "250 steps on 128 rows of 32"): beside_skm_loss(
+            recipes.class_loss, (128, 32), 0.0
+        ),
         ("`best_svm`", "`GridSearchCV`", "1,000 ring points"): svm_search(),
         ("`decision_values`", "`SVC.decision_function`", "4,000 ring points"): svm_output(),
     }

@@ -1,10 +1,12 @@
 """A sentence that was written by hand is shown only while the results bear it out."""
 
+import re
 import shutil
 
+import pandas as pd
 import pytest
 
-from skm_study import claims, findings, folders, records, sources
+from skm_study import claims, findings, folders, intervals, records, sources
 from skm_study.folders import Folder
 from skm_study.guesses import DEFAULTS
 
@@ -40,21 +42,40 @@ def test_another_verdict_takes_the_place_of_the_sentence(folder):
     assert "contradicted</span>: Irrelevant columns ruin the SVM. 0.01 (0 to 0.02)" in shown
 
 
-def test_a_run_without_the_search_has_no_finding(folder):
-    (folder.results / "07_trees.csv").unlink()
+def test_a_run_without_todays_search_has_no_finding(folder):
+    (folder.results / "07_rotated.csv").unlink()
     found = findings.of_run(folder)
     assert (bool(found["finding"]), bool(found["replication"])) == (False, True)
 
 
-def test_the_article_counts_the_runs_that_start_on_two_directions(folder):
-    (folder.results / "17_starts.csv").write_text(
-        "seed,model,directions,accuracy\n"
-        "0,SKM,2,0.9\n1,SKM,2,0.9\n0,Network,2,0.9\n1,Network,2,0.6\n1,Network,4,0.9\n"
-    )
-    assert "the SKM succeeds in 2 and the network in 1." in findings.of_run(folder)["noise"]
+def test_the_article_counts_the_runs_that_end_on_the_ring(folder):
+    ends = {"Kernel head": (0.9, 0.8), "Linear head": (0.6, 0.79), "RBF head": (0.6, 0.9)}
+    ends |= {"Linear head, with penalty": (0.9, 0.9), "RBF head, with penalty": (0.6, 0.6)}
+    rows = [
+        {"seed": seed, "model": model, "test_accuracy": accuracy}
+        for model, last in ends.items()
+        for seed in (0, 1)
+        for accuracy in (0.95, last[seed])
+    ]
+    pd.DataFrame(rows).to_csv(folder.results / "17_heads.csv")
+    assert re.findall(r"\d+", findings.of_run(folder)["why"]) == [
+        "20",
+        "2",
+        "2",
+        "0",
+        "1",
+        "2",
+        "0",
+    ]
 
 
 def test_a_negative_number_has_a_minus_sign(folder):
     judged = records.claims(folder)
-    judged = [x | {"estimate": -0.05} if x["id"] == "refit-closes-gap" else x for x in judged]
-    assert "network, −5% comes" in findings.text("17", judged, DEFAULTS, {})
+    judged = [x | {"estimate": -0.05} if x["id"] == "penalty-closes-gap" else x for x in judged]
+    assert "removes −5% of" in findings.text("07", judged, DEFAULTS, {})
+
+
+def test_a_page_says_when_a_model_failed(folder):
+    failed = claims.judge("nn-needs-two-features", intervals.mean([0.0, 0.01] * 10), 0.58)
+    judged = [failed if x["id"] == failed["id"] else x for x in records.claims(folder)]
+    assert "has not learned" in findings.text("08", judged, DEFAULTS, {"network_radius": 0.1})

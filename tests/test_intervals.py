@@ -9,6 +9,11 @@ from skm_study.intervals import Estimate
 VALUES = np.random.default_rng(0).lognormal(size=30)
 
 
+def having_learned(name):
+    """A reference accuracy, for a claim that takes one."""
+    return 0.9 if claims.rules()[name].get("needs_learning") else None
+
+
 def ends(estimate):
     return estimate.low, estimate.high
 
@@ -78,7 +83,7 @@ def test_a_failed_run_is_not_dropped():
     ],
 )
 def test_a_tiny_open_difference_in_accuracy_is_no_difference(name, low, high, outcome):
-    claim = claims.judge(name, Estimate(high, low, high, 30, "t"))
+    claim = claims.judge(name, Estimate(high, low, high, 30, "t"), having_learned(name))
     assert claims.outcome(claim) == outcome
     assert claim["verdict"] in claims.VERDICTS
     assert claim["negligible"] == (outcome == "no difference")
@@ -91,7 +96,7 @@ def test_a_paired_verdict_shows_when_one_seed_rules_the_mean():
 
 def test_a_revised_claim_keeps_the_verdict_of_its_first_rule():
     gain = intervals.mean(np.linspace(0.04, 0.06, 10))  # above 0, but not above 0.1
-    claim = claims.judge("nn-needs-two-features", gain, first=gain)
+    claim = claims.judge("nn-needs-two-features", gain, 0.9, first=gain)
     assert claim["revised"]
     assert (claim["verdict"], claim["first_rule"]["verdict"]) == ("contradicted", "supported")
 
@@ -113,6 +118,14 @@ def test_a_small_change_counts_only_for_a_model_that_has_learned():
     assert "has not learned" in claims.judge("skm-does-not-overfit", nothing, 0.6)["reason"]
     with pytest.raises(ValueError, match="reference_accuracy"):
         claims.judge("skm-does-not-overfit", nothing)
+
+
+@pytest.mark.parametrize("name", [name for name in claims.rules() if having_learned(name)])
+@pytest.mark.parametrize("n_seeds", [0, 30])
+def test_a_model_that_failed_is_named_in_place_of_a_verdict(name, n_seeds):
+    claim = claims.judge(name, intervals.mean(np.full(n_seeds, -5.0)), 0.6)
+    assert claim["verdict"] == "inconclusive"
+    assert "has not learned" in prose.verdict_table([claim], lambda _: "")
 
 
 def test_the_better_of_two_models_that_never_learn_wins_nothing():
@@ -174,11 +187,11 @@ def test_a_lead_counts_the_runs_that_learned_and_compares_those():
         ("skm-more-accurate", [-0.002] * 60 + [0.3] * 40, "inconclusive", "differ in sign"),
         ("skm-more-accurate", [0.002] * 60 + [-0.3] * 40, "inconclusive", "differ in sign"),
         ("skm-more-accurate", [0.001, 0.002] * 10, "no difference", "±0.005"),
-        ("skm-beats-equal-budget", [0.007, 0.008] * 10, "no difference", "±0.01"),
+        ("skm-leads-without-penalty", [0.007, 0.008] * 10, "no difference", "±0.01"),
         ("dropout-flattens", [-0.0002, -0.0004] * 10, "no difference", "±0.005"),
     ],
 )
 def test_neither_a_few_seeds_nor_a_tiny_gap_make_a_model_better(name, differences, outcome, reason):
-    claim = claims.judge(name, intervals.mean(differences))
+    claim = claims.judge(name, intervals.mean(differences), having_learned(name))
     assert claims.outcome(claim) == outcome
     assert reason in prose.verdict_table([claim], lambda _: "")

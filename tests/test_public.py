@@ -121,4 +121,4 @@ def test_drawing_the_pages_needs_no_tensorflow():
 def test_the_sections_on_the_post_and_the_lecture_use_nothing_that_we_added():
     added = re.compile("skm_extras|SKMClassifier|SKMRegressor|ConvEncoder|read_table")
     using = [x.number for x in sources.all_sources() if added.search(x.path.read_text("utf-8"))]
-    assert set(using) - {sources.SUMMARY} == {"12", "13", "14", "15", "16"}
+    assert set(using) - {sources.SUMMARY} == {"12", "13", "14", "15", "16", "17"}

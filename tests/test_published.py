@@ -86,7 +86,7 @@ def test_every_claim_has_the_verdict_that_its_rule_gives():
         again = claims.judge(
             claim["id"], estimate_of(claim), claim["reference_accuracy"], first=first
         )
-        assert again | {"data": claim["data"]} == claim
+        assert again | {"remark": claim["remark"], "data": claim["data"]} == claim
         assert (HOME.results / claim["data"]).exists()
 
 
@@ -130,6 +130,11 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     namespace = {}
     with warnings.catch_warnings(action="ignore"):
         exec("\n".join(blocks_in(page, "python")), namespace)
+    if learner := namespace.get("learner"):
+        assert learner.head.log_gamma.numpy() != 0
+        learner.save("learner.keras")
+        restored, X = namespace["keras"].saving.load_model("learner.keras"), namespace["X"]
+        assert restored(X).numpy() == pytest.approx(learner(X).numpy())
     if "model" in namespace:
         test = skm.make_ring(500, namespace["model"].n_features_in_, random_state=1)
         assert namespace["model"].score(*test) > 0.85

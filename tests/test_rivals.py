@@ -1,15 +1,11 @@
-"""The variants of sections 07, 09 and 17 are what they say, and so is the search's curve."""
-
-from itertools import combinations
+"""The variants of sections 09 and 17 are what they say."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn.svm import SVC
 
 import skm
-from skm_study import searches
-from skm_study.rivals import networks, outputs
+from skm.engine.trainer import unflatten
+from skm_study.rivals import networks
 
 X, Y = skm.make_ring(100, 3, random_state=0)
 
@@ -20,29 +16,26 @@ def test_an_activation_bounds_the_embedding():
     assert networks.ActivatedSKM(**settings).fit(X, Y).transform(X).min() == 0
 
 
-@pytest.mark.parametrize("kind", [networks.HessianSKM, networks.HessianNetwork])
-def test_the_hessian_start_lies_in_the_plane_of_the_ring(kind):
-    X, y = skm.make_ring(20_000, 10, random_state=0)
-    frozen = {"epochs": 1, "batch_size": 400, "learning_rate": 1e-30, "random_state": 0}
-    first = kind(n_directions=2, **frozen).fit(X, y).to_keras().get_weights()[0]
-    usual = skm.post_skm().set_params(**frozen).fit(X, y).to_keras().get_weights()[0]
-    assert np.sum(first[:2] ** 2) / np.sum(first**2) > 0.95
-    assert np.linalg.norm(first) == pytest.approx(np.linalg.norm(usual))
+@pytest.mark.parametrize("head", [networks.LinearHead, networks.RBFHead])
+def test_each_head_starts_on_the_skms_encoder(head):
+    frozen = {"epochs": 1, "learning_rate": 1e-30, "random_state": 0}
+    expected = skm.post_skm().set_params(**frozen).fit(X, Y).transform(X)
+    np.testing.assert_allclose(head(**frozen).fit(X, Y).transform(X), expected, atol=1e-6)
 
 
-def test_the_quick_svc_is_scikit_learns_and_survives_a_dead_embedding():
-    expected = SVC(C=10, gamma=1 / X.var(axis=0).sum()).fit(X, Y).predict(X)
-    np.testing.assert_array_equal(outputs.QuickSVC().fit(X, Y).predict(X), expected)
-    assert set(outputs.QuickSVC().fit(0 * X, Y).predict(0 * X)) == {np.bincount(Y).argmax()}
+def test_the_rbf_head_is_the_kernel_average_over_centres_that_train():
+    def centres(model):
+        return unflatten(model.weights_.trainable, model._network.shapes)[-1]
+
+    head = {"gamma": 3.0, "epsilon": 0.1}
+    model = networks.RBFHead(epochs=5, keep_epochs=True, random_state=0, **head).fit(X, Y)
+    labels = np.arange(20) % 2
+    expected = skm.kernel_average(model.transform(X), centres(model), labels, prior=0.5, **head)
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], expected, atol=1e-5)
+    assert np.abs(centres(model) - centres(model.at_epoch(1))).max() > 0.02
 
 
-def test_the_curve_is_the_mean_over_every_subset_of_trials():
-    rng = np.random.default_rng(0)
-    tied = rng.integers(4, size=6) / 4
-    rows = pd.DataFrame({"trial": range(6), "validation": tied, "test": rng.random(6)})
-    # A second output wins trial 0, and loses the others with a test score that must not count.
-    second = rows.assign(validation=[2, -1, -1, -1, -1, -1], test=[0.5, 9, 9, 9, 9, 9])
-    rows = pd.concat([rows, second], ignore_index=True)
-    for k, found in searches.expected(rows).items():
-        subsets = [rows[rows.trial.isin(subset)] for subset in combinations(range(6), k)]
-        assert found == pytest.approx(np.mean([searches.chosen(each) for each in subsets]))
+def test_the_overlap_is_the_share_of_the_first_two_columns():
+    model = skm.post_network(0).set_params(epochs=2).fit(X, Y)
+    squares = model.to_keras().get_weights()[0] ** 2
+    assert networks.overlap(model) == pytest.approx(1 - squares[2].sum() / squares.sum())

@@ -98,17 +98,17 @@ def _applied(
     if moot := [n for n, values in rule.get("moot", {}).items() if getattr(guesses, n) in values]:
         reason = f"{moot[0]}={getattr(guesses, moot[0])} leaves nothing to test"
         value = low = high = None
+    elif reference is not None and reference <= guesses.learned_above:
+        reason = (
+            f"the reference model has not learned (it scores {reference:.3f}, "
+            f"not above {guesses.learned_above}), and so can show nothing"
+        )
     elif estimate.method != "exact" and estimate.n < FEWEST_SEEDS:
         reason = f"an interval needs {FEWEST_SEEDS} seeds, and this run has {estimate.n}"
     elif math.isnan(threshold):
         reason = "the rule has no threshold for these settings"
     elif low is None or high is None:
         reason = "the statistic is not a finite number"
-    elif reference is not None and reference <= guesses.learned_above:
-        reason = (
-            f"the reference model has not learned (test accuracy {reference:.3f}, "
-            f"not above {guesses.learned_above}), and so can show nothing"
-        )
     elif estimate.learned and not (estimate.learned["first"] or estimate.learned["second"]):
         reason = "neither model learned the ring in any seed"
     elif margin and max(-low, high) <= margin:

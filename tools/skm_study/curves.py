@@ -21,6 +21,21 @@ def first_reaches(curves: pd.DataFrame, level: float) -> pd.Series:
     return reached.idxmax().where(reached.any(), curves.index[-1] + 1)
 
 
+def on_reaching(path: pd.DataFrame, column: str, level: float) -> pd.Series:
+    """One run's values when a column first reaches the level, or NaN if it never does.
+
+    Here each row is an epoch, in order. The values lie on the line between two of them.
+    """
+    reached = (path[column] >= level).to_numpy()
+    if not reached.any():
+        return pd.Series(float("nan"), path.columns)
+    after = path.iloc[reached.argmax()]
+    if reached[0]:
+        return after
+    before = path.iloc[reached.argmax() - 1]
+    return before + (after - before) * (level - before[column]) / (after - before)[column]
+
+
 def stays_from(curves: pd.DataFrame, level: float) -> pd.Series:
     """The epoch from which a curve never again falls below the level, counted the same way."""
     return first_reaches(curves[::-1].cummin()[::-1], level)

@@ -11,12 +11,13 @@ from string import Formatter
 from types import SimpleNamespace
 from typing import Any
 
-from skm_study import claims, prose, records, searches
+from skm_study import claims, prose, records, searches, standings
 from skm_study.claims import Claim
 from skm_study.folders import Folder
 from skm_study.guesses import Guesses
 
 NOT_BORNE_OUT = "**This run does not bear out our summary here.** Its verdicts are:"
+SEARCH_TABLES = ("07_search", "07_trees", "07_rotated", "07_advice")
 
 
 @cache
@@ -38,14 +39,17 @@ def text(name: str, judged: Iterable[Claim], guesses: Guesses, values: Mapping[s
         claims.outcome(x) in needs[x["id"]].split(" or ") and x["low"] is not None for x in basis
     ):
         return re.sub(r" -(?=\d)", " −", entry["text"].format_map(fields))
-    lines = [f"- {prose.badge(x)}: {prose.statement(x)}. {prose.measured(x)}" for x in basis]
+    lines = [
+        f"- {prose.badge(x)}: {prose.statement(x)}. {prose.measured(x)}. {prose.reason(x)}".strip()
+        for x in basis
+    ]
     return "\n".join([NOT_BORNE_OUT, "", *lines])
 
 
 def of_run(folder: Folder) -> dict[str, str]:
     """The findings of the article and the README, by name."""
     judged = records.claims(folder)
-    values = _counts(judged) | _search(folder) | _starts(folder) | _margins(judged)
+    values = _counts(judged) | _search(folder) | _heads(folder) | _noise(folder) | _tables(folder)
     names = [name for name in written() if not name.isdigit()]
     return {name: text(name, judged, guesses_of(folder), values) for name in names}
 
@@ -70,36 +74,53 @@ def _counts(judged: list[Claim]) -> dict[str, Any]:
     return {f"n_{name}": counts[name] for name in claims.VERDICTS} | {"n_claims": counts.total()}
 
 
+def _field(model: str) -> str:
+    """As in "skm_with_penalty"."""
+    return re.sub(r"\W+", "_", model.lower())
+
+
 def _search(folder: Folder) -> dict[str, Any]:
-    if not (tables := records.tables(folder, "07_search", "07_trees")):
+    """Each model's accuracy with few columns, with many, trained again, and rotated."""
+    if not (tables := records.tables(folder, *SEARCH_TABLES)):
         return {}
-    (trials, trees), values = tables, {"n_trials": tables[0].trial.nunique()}
-    for name, n_features in zip(("few", "many"), trials.n_features.unique(), strict=True):
-        best = {key: x.iloc[-1].mean() for key, x in searches.curves(trials, n_features).items()}
-        boosted = trees[trees.n_features == n_features].groupby("model").test.mean()
-        values |= {
-            f"network_{name}": best["Network, best last layer"],
-            f"skm_{name}": best["SKM"],
-            f"plain_{name}": best["Network, usual last layer"],
-            f"trees_{name}": boosted["Boosted trees"],
-            f"rotated_{name}": boosted["Boosted trees, rotated"],
-        }
-    of_skm = trials[trials.model == "SKM"]
-    winners = of_skm.loc[of_skm.groupby(["seed", "n_features"]).validation.idxmax()]
-    values |= winners.median(numeric_only=True).add_prefix("best_").to_dict()
-    return values | {"best_elu": winners.activation.eq("elu").mean()}
+    trials, trees, rotated, advice = tables
+    values = {"n_trials": trials.trial.nunique(), "n_fresh": advice.seed.nunique()}
+    for name, (n_features, part) in zip(("few", "many"), trials.groupby("n_features"), strict=True):
+        values |= searches.best(part).mean().rename(_field).add_suffix(f"_{name}").to_dict()
+        values[f"boosted_trees_{name}"] = trees[trees.n_features == n_features].test.mean()
+        advised = advice[advice.n_features == n_features].accuracy
+        values[f"advice_{name}"] = advised.median()
+        values[f"advice_learns_{name}"] = (advised >= guesses_of(folder).failed_below).sum()
+    for name, (_, part) in zip(("again", "rotated"), rotated.groupby("rotate"), strict=True):
+        values |= part.groupby("model").test.mean().rename(_field).add_suffix(f"_{name}").to_dict()
+    return values | {f"advice_{x}": advice[x].iloc[0] for x in ("penalty", "batch_size", "epochs")}
 
 
-def _starts(folder: Folder) -> dict[str, Any]:
-    """The seeds that learn the ring from a start on two directions, which no claim counts."""
-    if not (tables := records.tables(folder, "17_starts")):
+def _heads(folder: Folder) -> dict[str, Any]:
+    """The seeds in which each head learned the ring."""
+    if not (tables := records.tables(folder, "17_heads")):
         return {}
-    final = tables[0].query("directions == 2").groupby(["model", "seed"]).accuracy.last()
+    final = tables[0].groupby(["model", "seed"]).test_accuracy.last()
     learned = (final >= guesses_of(folder).failed_below).groupby("model").sum()
-    return {"skm_told_two": learned["SKM"], "network_told_two": learned["Network"]}
+    return learned.rename(_field).to_dict() | {"n_head_runs": tables[0].seed.nunique()}
 
 
-def _margins(judged: list[Claim]) -> dict[str, Any]:
-    """On the real tables, a claim's estimate is a ratio of errors."""
-    ratios = {x["id"].rpartition("-")[2]: x for x in judged if x["id"].startswith("tables-beats-")}
-    return {f"less_than_{rival}": 1 - _numbers(claim).value for rival, claim in ratios.items()}
+def _noise(folder: Folder) -> dict[str, Any]:
+    if not (tables := records.tables(folder, "17_real_tables")):
+        return {}
+    errors = standings.errors(tables[0].query("noise"))
+    means = standings.geometric_mean(errors)
+    return {
+        "trees_error_ratio": means["Boosted trees"] / means.SKM,
+        "tables_won_by_trees": (errors["Boosted trees"] < errors.SKM).sum(),
+    }
+
+
+def _tables(folder: Folder) -> dict[str, Any]:
+    """By how much the blend's error is lower than each rival's."""
+    if not (tables := records.tables(folder, "12_tables")):
+        return {}
+    errors = standings.errors(tables[0])
+    ratios = errors.rdiv(errors[standings.BLEND], axis=0).rename(columns=_field)
+    on_average = (1 - standings.geometric_mean(ratios)).add_prefix("less_than_")
+    return on_average.to_dict() | (1 - ratios.median()).add_prefix("median_less_than_").to_dict()

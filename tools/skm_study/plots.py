@@ -23,6 +23,7 @@ COLOURS = {
     "SKM without leave-one-out": "#CC3311",
     "Network": "#D55E00",
     "Refitted network": "#EE7766",
+    "Linear map": "#AA3377",
     "NN+SVC": "#E69F00",
     "SVC": "#009E73",
     "RBF network": "#CC79A7",
@@ -38,8 +39,9 @@ COLOURS = {
     "Boosted trees": "#117733",
     "CatBoost": "#EE3377",
 }
-COLOURS |= {"The post's SKM": COLOURS["SKM"], "SVM": COLOURS["SVC"]}
-COLOURS |= dict.fromkeys(["Output layer", "Softmax"], COLOURS["Network"])
+COLOURS |= {"SVM": COLOURS["SVC"], "RBF head": COLOURS["RBF network"]}
+COLOURS |= dict.fromkeys(["The post's SKM", "Kernel head"], COLOURS["SKM"])
+COLOURS |= dict.fromkeys(["Output layer", "Softmax", "Linear head"], COLOURS["Network"])
 REGIONS = {"hole": "#222222", "ring": "#AA3377", "outside": "#88BBCC"}
 CLASSES = ("#88BBCC", "#AA3377")
 PREDICTION = LinearSegmentedColormap.from_list("prediction", [CLASSES[0], "white", CLASSES[1]])
@@ -101,6 +103,13 @@ def seed_lines(ax: Axes, curves: pd.DataFrame, color: str, label: str | None = N
     alpha = min(0.25, 10 / max(1, curves.shape[1]))  # or a hundred lines would hide their median
     ax.plot(curves.index, curves.to_numpy(), color=color, linewidth=0.5, alpha=alpha)
     ax.plot(curves.index, curves.median(axis=1), color=color, linewidth=2.2, label=label, zorder=3)
+
+
+def seed_paths(ax: Axes, curves: pd.DataFrame, color: str, label: str) -> None:
+    """For seeds that end at different places: their mean is drawn as far as half of them get."""
+    ax.plot(curves.index, curves.to_numpy(), color=color, linewidth=0.5, alpha=0.25)
+    means = curves.mean(axis=1).where(curves.notna().mean(axis=1) >= 0.5)
+    ax.plot(curves.index, means, color=color, linewidth=2.4, label=label, zorder=3)
 
 
 def seed_band(

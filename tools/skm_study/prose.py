@@ -81,7 +81,7 @@ def verdict(claim: Claim) -> str:
     if claim["median"] is not None and claim["estimate"] is not None:
         n_positive = round(claim["share_positive"] * claim["n"])
         remarks.append(f"The median is {number(claim['median'])}, and {n_positive} are above 0.")
-    remarks += filter(None, [_learned(claim), reason(claim)])
+    remarks += filter(None, [_learned(claim), reason(claim), claim.get("remark")])
     if first := claim["first_rule"]:
         remarks.append(f"We revised this rule. By its first version the claim is {outcome(first)}.")
     elif claim["revised"]:
@@ -101,7 +101,7 @@ def verdict_table(
 
     def small_print(claim: Claim) -> str:
         rule = f"{claim['rule']}{' (revised)' * claim['revised']}."
-        return " ".join(filter(None, [rule, _learned(claim), reason(claim)]))
+        return " ".join(filter(None, [rule, _learned(claim), reason(claim), claim.get("remark")]))
 
     rows = [
         (

@@ -27,7 +27,7 @@ LIBRARIES = (
 )
 # What earlier releases lacked, or named otherwise.
 NEWER_FIELDS: dict[str, Any] = {"negligible": False, "revised": False}
-NEWER_FIELDS |= dict.fromkeys(["median", "share_positive", "learned", "first_rule"])
+NEWER_FIELDS |= dict.fromkeys(["median", "share_positive", "learned", "first_rule", "remark"])
 OLD_NAMES = {"Default SKM": "SKM blend"}
 OLD_PAGE = re.compile(rb"<title>[^<]*Smooth Kernel Machines[^<]*</title>.*site\.css", re.DOTALL)
 

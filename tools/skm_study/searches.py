@@ -4,24 +4,27 @@ The curve is that of Dodge and others (2019). Their estimator draws with replace
 it (Tang and others, 2020), so we average over the subsets of a seed's own settings.
 """
 
+from itertools import cycle
+from typing import Any
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import comb
 
 from skm_study import plots
+from skm_study.guesses import Guesses
 from skm_study.intervals import mean
+from skm_study.tuning import COLUMNS
 
-# Each curve chooses among some of the outputs.
-OUTPUTS = {
-    "SKM, best last layer": ["SKM", "SKM+SVC"],
-    "SKM": ["SKM"],
-    "Network, best last layer": ["Network", "Refitted network", "NN+SVC"],
-    "Refitted network": ["Refitted network"],
-    "Network, usual last layer": ["Network"],
-}
-NETWORK_LINES = {"Network, best last layer": "-", "Network, usual last layer": "--"}
-ALT = "Test accuracy against the number of settings tried, for the SKM and for the network."
+AS_TRAINED = ["SKM", "SKM, with penalty", "Network", "Network, with penalty", "Linear map"]
+ALT = (
+    "Test accuracy against the number of settings tried, for the SKM and the network with a "
+    "penalty and without, and for a linear map under the SKM's head."
+)
 FEW = 4  # settings, in the claim that the SKM needs less tuning
 
 
@@ -30,54 +33,109 @@ def chosen(rows: pd.DataFrame) -> float:
     return rows.test[rows.validation == rows.validation.max()].mean()
 
 
+def winners(trials: pd.DataFrame) -> pd.DataFrame:
+    """The row that is best on validation, for each seed and model."""
+    return trials.loc[trials.groupby(["seed", "model"], sort=False).validation.idxmax()]
+
+
 def expected(rows: pd.DataFrame) -> pd.Series:
     """For k = 1, 2, …: the mean of `chosen` over all subsets of k of one seed's trials."""
-    best = rows[rows.validation == rows.groupby("trial").validation.transform("max")]
-    trials = best.groupby("trial")[["validation", "test"]].mean()
-    ranked = trials.groupby(trials.validation.round(9)).test.transform("mean")
-    ranked = ranked.to_numpy()[np.argsort(trials.validation.to_numpy())]
+    ranked = rows.groupby("validation").test.transform("mean")
+    ranked = ranked.to_numpy()[np.argsort(rows.validation.to_numpy())]
     n = len(ranked)
     k = np.arange(1, n + 1)
     # A trial wins in the subsets whose other k − 1 trials all rank below it.
     return pd.Series(comb(np.arange(n), k[:, None] - 1) @ ranked / comb(n, k), k)
 
 
-def curves(search: pd.DataFrame, n_features: int) -> dict[str, pd.DataFrame]:
-    """For each output and each side, a table with a row for each k and a column for each seed."""
-    rows = search[search.n_features == n_features]
+def curves(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each model, a table with a row for each k and a column for each seed."""
     return {
-        name: rows[rows.model.isin(models)].groupby("seed").apply(expected).T
-        for name, models in OUTPUTS.items()
+        name: pd.DataFrame({seed: expected(rows) for seed, rows in part.groupby("seed")})
+        for name, part in trials.groupby("model", sort=False)
     }
 
 
-def summary(search: pd.DataFrame) -> pd.DataFrame:
-    """Each curve's mean after one setting, after a few, and after all of them."""
+def best(trials: pd.DataFrame) -> pd.DataFrame:
+    """The test score after the whole search, with a row for each seed and a column per model."""
+    return pd.DataFrame({name: table.iloc[-1] for name, table in curves(trials).items()})
+
+
+def summary(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each model's mean after one setting, after a few, and after all of them."""
     columns = {}
-    for n_features in search.n_features.unique():
-        means = pd.DataFrame(
-            {name: x.mean(axis=1) for name, x in curves(search, n_features).items()}
-        )
+    for n_features, part in trials.groupby("n_features"):
+        means = pd.DataFrame({name: table.mean(axis=1) for name, table in curves(part).items()})
         for k in (1, FEW, len(means)):
             columns[f"{n_features} columns, best of {k}"] = means.loc[k]
     return pd.DataFrame(columns)
 
 
-def draw(search: pd.DataFrame, trees: pd.DataFrame, of_skm: str) -> Figure:
-    """`of_skm` names the SKM's curve."""
-    figure, axes = plots.panels(2, height=4.0, sharey=True)
-    for ax, n_features in zip(axes, search.n_features.unique(), strict=True):
-        found = curves(search, n_features)
-        for name, style in ({of_skm: "-"} | NETWORK_LINES).items():
-            table, colour = found[name], plots.colour(name)
-            bands = pd.DataFrame([vars(mean(row)) for row in table.to_numpy()], table.index)
-            ax.fill_between(table.index, bands.low, bands.high, color=colour, alpha=0.18, lw=0)
-            ax.plot(table.index, bands.value, style, color=colour, label=name, linewidth=2)
-        of_trees = trees[trees.n_features == n_features].groupby("model").test.mean()
-        for (name, accuracy), style in zip(of_trees.items(), ["-.", ":"], strict=False):
-            ax.axhline(accuracy, color=plots.colour(name), linestyle=style, label=name)
-        plots.log_ticks(ax, 2 ** np.arange(len(table).bit_length()))
-        ax.set(title=f"{n_features} columns", xlabel="Number of random settings tried")
-    axes[0].set(ylabel="Test accuracy of the best setting")
+def plot_search(trials: pd.DataFrame) -> Figure:
+    """Draw the test score that each model can expect from the best of so many settings.
+
+    Lines are means over the seeds. With 10 seeds or more, bands give their 95% intervals.
+
+    Args:
+        trials: The result of `search`, or some of its rows.
+
+    Returns:
+        A matplotlib figure.
+    """
+    _check(trials)
+    with plt.rc_context():
+        plots.use_style()
+        plt.rcParams["text.parse_math"] = False  # a model's name may hold a dollar sign
+        figure, ax = plots.panels(height=4.0)
+        _draw_curves(ax, trials)
+        ax.set(ylabel="Test score of the best setting")
+        plots.legend(figure, ax, n_columns=min(3, trials.model.nunique()))
+    return figure
+
+
+def headline(trials: pd.DataFrame, trees: pd.DataFrame, guesses: Guesses) -> Figure:
+    """Section 07's search, with a panel and a scale for each number of columns."""
+    figure, axes = plots.panels(2, height=4.4)
+    for ax, (n_features, part) in zip(axes, trials.groupby("n_features"), strict=True):
+        _draw_curves(ax, pd.concat(part[part.model == name] for name in AS_TRAINED))
+        name, accuracy = "Boosted trees", trees[trees.n_features == n_features].test.mean()
+        ax.axhline(accuracy, color=plots.colour(name), linestyle="-.", label=f"{name}, untuned")
+        if ax.get_ylim()[0] < guesses.chance:
+            plots.reference(ax, y=guesses.chance, label=guesses.chance_label)
+        ax.set(title=f"{n_features} columns", ylabel="Test accuracy of the best setting")
     plots.legend(figure, axes[0], n_columns=3)
     return figure
+
+
+def _draw_curves(ax: Axes, trials: pd.DataFrame) -> None:
+    found = curves(trials)
+    for (name, table), style in zip(found.items(), _styles(list(found)), strict=True):
+        bands = pd.DataFrame([vars(mean(row.dropna())) for _, row in table.iterrows()], table.index)
+        ax.fill_between(bands.index, bands.low, bands.high, color=style["color"], alpha=0.13, lw=0)
+        marker = "o" if len(table) == 1 else ""
+        ax.plot(bands.value, label=name, linewidth=2, marker=marker, **style)
+    plots.log_ticks(ax, 2 ** np.arange(max(map(len, found.values())).bit_length()))
+    ax.set(xlabel="Number of random settings tried")
+
+
+def _styles(names: list[str]) -> list[dict[str, Any]]:
+    """Names that agree up to a comma share a colour, and differ in their dashes."""
+    families = [str(name).split(",")[0] for name in names]
+    colours = {family: plots.COLOURS.get(family) for family in families}
+    if not all(colours.values()) or len(set(colours.values())) < len(colours):
+        palette = sns.color_palette("colorblind" if len(colours) <= 10 else "husl", len(colours))
+        colours = dict(zip(colours, palette.as_hex(), strict=True))
+    dashes = {family: cycle(["-", "--", ":", "-."]) for family in families}
+    return [{"color": colours[each], "linestyle": next(dashes[each])} for each in families]
+
+
+def _check(trials: pd.DataFrame) -> None:
+    if missing := [name for name in COLUMNS if name not in getattr(trials, "columns", [])]:
+        raise ValueError(f"trials must be a table from search, but it has no column {missing[0]}")
+    if trials.empty:
+        raise ValueError("trials has no rows")
+    if trials.duplicated(["seed", "trial", "model"]).any():
+        raise ValueError("trials repeats a seed, trial and model. Draw one search at a time.")
+    if len(unscored := trials[trials.validation.isna() | trials.test.isna()]):
+        first = unscored.iloc[0]
+        raise ValueError(f"{first.model} has no score in trial {first.trial} of seed {first.seed}")

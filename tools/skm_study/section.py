@@ -164,14 +164,16 @@ class Section:
         reference_accuracy: float | None = None,
         data: str | None = None,
         first: Estimate | None = None,
+        remark: str | None = None,
     ) -> None:
         """Give a claim its verdict. `data` names its experiment, if that is not the latest one.
 
-        For a rule that has been revised, `first` is the statistic of its first version.
+        For a rule that has been revised, `first` is the statistic of its first version. A `remark`
+        gives a figure without which the verdict would mislead, and goes wherever the verdict does.
         """
         claim = claims.judge(name, estimate, reference_accuracy, self.guesses, first)
         file = f"{self.number}_{data}.csv" if data else self.sweeps.files[-1]
-        self.judged[name] = claim | {"data": file}
+        self.judged[name] = claim | {"remark": remark, "data": file}
         self.say(prose.verdict(self.judged[name]))
 
     def finish(self, **values: float) -> None:

@@ -63,7 +63,9 @@ def search(
     _check_models(models)
     if not callable(draw):
         raise ValueError(f"draw must be a function from a generator to settings, got {draw!r}")
-    experiment = partial(tuning.searched, models, make_data, draw, check_count("n_trials", n_trials))
+    experiment = partial(
+        tuning.searched, models, make_data, draw, check_count("n_trials", n_trials)
+    )
     (found,) = workers.repeat([experiment], _seeds(n_seeds, seed))
     return pd.DataFrame([{"seed": run} | row for run, rows in enumerate(found) for row in rows])
 

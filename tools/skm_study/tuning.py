@@ -49,21 +49,26 @@ def split(data: Sequence[Any], seed: int) -> Split:
     return Split((X, y), (X_validation, y_validation), (X_test, y_test))
 
 
+def configured(model: Any, settings: Mapping[str, Any]) -> Any:
+    """The model, with those of the settings that it has."""
+    own = {name: settings[name] for name in _setting_names(model) if name in settings}
+    return model.set_params(**copy.deepcopy(own)) if own else model
+
+
 def fitted(models: Models, trial: Trial, data: Split) -> dict[str, Any]:
-    """Each model, trained with those of the trial's settings that it has."""
-    built = {name: build(trial.random_state) for name, build in models.items()}
-    known = {name: getattr(model, "get_params", dict)() for name, model in built.items()}
-    every_name = sorted(set().union(*known.values()))
-    if unknown := [name for name in trial.settings if name not in every_name]:
-        raise ValueError(f"no model has the setting {unknown[0]!r}. They have: {every_name}")
+    """Each model, trained with the trial's settings."""
+    built = {
+        name: configured(build(trial.random_state), trial.settings)
+        for name, build in models.items()
+    }
+    known = sorted({name for model in built.values() for name in _setting_names(model)})
+    if unknown := [name for name in trial.settings if name not in known]:
+        raise ValueError(f"no model has the setting {unknown[0]!r}. They have: {known}")
     for name, model in built.items():
-        own = {key: value for key, value in trial.settings.items() if key in known[name]}
-        if own:
-            model.set_params(**copy.deepcopy(own))
         try:
             model.fit(*copy.deepcopy(data.train))  # a model may change its inputs in place
         except Exception as error:
-            error.add_note(f"In trial {trial.number} of {name}, with {own}.")
+            error.add_note(f"In trial {trial.number} of {name}, with {trial.settings}.")
             raise
     return built
 
@@ -94,6 +99,10 @@ def compared(models: Models, make_data: MakeData, seed: int) -> dict[str, float]
         X, y, X_test, y_test = copy.deepcopy(data)
         scores[name] = build(seed).fit(X, y).score(X_test, y_test)
     return scores
+
+
+def _setting_names(model: Any) -> list[str]:
+    return list(model.get_params()) if hasattr(model, "get_params") else []
 
 
 def _checked(data: Sequence[Any]) -> tuple[Any, ...]:

@@ -54,7 +54,7 @@ def finding(folder: Folder) -> str:
 
 
 def reasons(folder: Folder) -> str:
-    return "{why}\n\n{replication}".format_map(findings.of_run(folder))
+    return "{why}\n\n{noise}\n\n{replication}".format_map(findings.of_run(folder))
 
 
 def real_tables(folder: Folder) -> str:

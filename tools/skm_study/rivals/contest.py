@@ -1,4 +1,4 @@
-"""The models that meet on a table, and how each is scored. Sections 12 and 16 share this."""
+"""The models that meet on a table, and how each is scored. Sections 12, 16 and 17 share this."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -67,14 +67,14 @@ class Entry:
 
     def post(self) -> Any:
         model = self._by_task(skm.post_skm, PostSKMRegressor)(random_state=self.seed)
-        return self._on_numbers(model if self.steps is None else model.set_params(epochs=2))
+        return self.on_numbers(model if self.steps is None else model.set_params(epochs=2))
 
     def svm(self) -> Any:
         kind = self._by_task(TunedSVC, TunedSVR)
-        return self._on_numbers(kind(gamma_factors=GAMMA_FACTORS, folds=self._inner_folds()))
+        return self.on_numbers(kind(gamma_factors=GAMMA_FACTORS, folds=self._inner_folds()))
 
     def neighbours(self) -> Any:
-        return self._on_numbers(self._neighbour_search())
+        return self.on_numbers(self._neighbour_search())
 
     def nca(self) -> Any:
         numbers = _as_numbers().fit(self.rows.X)
@@ -86,7 +86,7 @@ class Entry:
 
     def forest(self) -> Any:
         kind = self._by_task(RandomForestClassifier, RandomForestRegressor)
-        return self._on_numbers(kind(200, random_state=self.seed))
+        return self.on_numbers(kind(200, random_state=self.seed))
 
     def boosting(self) -> Any:
         kind = self._by_task(HistGradientBoostingClassifier, HistGradientBoostingRegressor)
@@ -121,10 +121,20 @@ class Entry:
             model, grid = LogisticRegression(max_iter=2000), {"C": 1 / PENALTIES[::-1]}
         else:
             model, grid = Ridge(), {"alpha": PENALTIES}
-        return self._on_numbers(self._search(model, grid, self._inner_folds()))
+        return self.on_numbers(self.search(model, grid))
 
     def constant(self) -> Any:
         return self._by_task(DummyClassifier, DummyRegressor)().fit(self.rows.X, self.rows.y)
+
+    def on_numbers(self, model: Any) -> Pipeline:
+        if not self.rows.has_classes:
+            model = TransformedTargetRegressor(model, transformer=StandardScaler())
+        return make_pipeline(_as_numbers(), model).fit(self.rows.X, self.rows.y)
+
+    def search(self, model: Any, grid: dict[str, Any]) -> GridSearchCV:
+        """Not yet fitted, so that it can go to `on_numbers`."""
+        scoring = self._by_task("accuracy", "neg_mean_squared_error")
+        return GridSearchCV(model, grid, scoring=scoring, cv=self._inner_folds())
 
     def _by_task(self, classifier: Any, regressor: Any) -> Any:
         return classifier if self.rows.has_classes else regressor
@@ -133,22 +143,12 @@ class Entry:
         model = kind(steps=self.steps, random_state=self.seed, **changes)
         return model.fit(self.rows.X, self.rows.y, groups=self.rows.groups)
 
-    def _on_numbers(self, model: Any) -> Pipeline:
-        if not self.rows.has_classes:
-            model = TransformedTargetRegressor(model, transformer=StandardScaler())
-        return make_pipeline(_as_numbers(), model).fit(self.rows.X, self.rows.y)
-
     def _neighbour_search(self) -> GridSearchCV:
-        folds = self._inner_folds()
-        most = min(len(train) for train, _ in folds)
+        most = min(len(train) for train, _ in self._inner_folds())
         counts = [count for count in NEIGHBOUR_COUNTS if count <= most]
         kind = self._by_task(KNeighborsClassifier, KNeighborsRegressor)
         model = kind(weights="distance", algorithm="brute")
-        return self._search(model, {"n_neighbors": counts}, folds)
-
-    def _search(self, model: Any, grid: dict[str, Any], folds: list[Any]) -> GridSearchCV:
-        scoring = self._by_task("accuracy", "neg_mean_squared_error")
-        return GridSearchCV(model, grid, scoring=scoring, cv=folds)
+        return self.search(model, {"n_neighbors": counts})
 
     def _inner_folds(self) -> list[tuple[Array, Array]]:
         folds = self.rows.folds(np.random.default_rng(self.seed))
