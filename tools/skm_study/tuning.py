@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import train_test_split
 
 Models = Mapping[str, Callable[[int], Any]]
 MakeData = Callable[[int], Sequence[Any]]
@@ -43,6 +42,8 @@ def trials(draw: Draw, n_trials: int, seed: int) -> list[Trial]:
 
 def split(data: Sequence[Any], seed: int) -> Split:
     """X, y, X_test, y_test, with the held-out rows halved at random, since they may be sorted."""
+    from sklearn.model_selection import train_test_split  # or the command would start slowly
+
     X, y, X_held, y_held = _checked(data)
     halves = train_test_split(X_held, y_held, test_size=0.5, random_state=seed)
     X_validation, X_test, y_validation, y_test = halves
