@@ -28,14 +28,16 @@ class KerasFit:
 
     def __init__(self, **options: Any) -> None:
         post = skm.post_skm()
-        shape = (
-            X.shape[1],
-            (post.width,) * post.depth,
-            post.embedding_dim,
-            post.activation,
-            post.dropout,
+        architecture = Architecture(
+            n_features=X.shape[1],
+            widths=(post.width,) * post.depth,
+            embedding_dim=post.embedding_dim,
+            activation=post.activation,
+            dropout=post.dropout,
+            linear_embedding=True,
+            n_outputs=0,
         )
-        self.network = DenseNetwork.of(Architecture(*shape, linear_embedding=True, n_outputs=0))
+        self.network = DenseNetwork.of(architecture)
         self.rng = np.random.default_rng(0)
         head = skm.SKMHead(post.gamma, post.epsilon, prior=0.5)
         encoder = self.network.to_keras(self.network.initial_weights(self.rng))

@@ -58,7 +58,7 @@ def curves(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def best(trials: pd.DataFrame) -> pd.DataFrame:
     """The test score after the whole search, with a row for each seed and a column per model."""
-    return pd.DataFrame({name: table.iloc[-1] for name, table in curves(trials).items()})
+    return trials.groupby(["seed", "model"]).apply(chosen).unstack()
 
 
 def summary(trials: pd.DataFrame) -> pd.DataFrame:
