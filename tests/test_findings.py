@@ -48,6 +48,13 @@ def test_a_run_without_todays_search_has_no_finding(folder):
     assert (bool(found["finding"]), bool(found["replication"])) == (False, True)
 
 
+def test_an_earlier_releases_table_of_the_same_name_is_passed_over(folder):
+    (folder.results / "17_real_tables.csv").unlink()
+    (folder.results / "17_heads.csv").write_text("seed,condition,As trained\n0,10 columns,0.89\n")
+    found = findings.of_run(folder)
+    assert (bool(found["why"]), bool(found["replication"])) == (False, True)
+
+
 def test_the_article_counts_the_runs_that_end_on_the_ring(folder):
     ends = {"Kernel head": (0.9, 0.8), "Linear head": (0.6, 0.79), "RBF head": (0.6, 0.9)}
     ends |= {"Linear head, with penalty": (0.9, 0.9), "RBF head, with penalty": (0.6, 0.6)}

@@ -49,7 +49,7 @@ def text(name: str, judged: Iterable[Claim], guesses: Guesses, values: Mapping[s
 def of_run(folder: Folder) -> dict[str, str]:
     """The findings of the article and the README, by name."""
     judged = records.claims(folder)
-    values = _counts(judged) | _search(folder) | _heads(folder) | _noise(folder) | _tables(folder)
+    values = _counts(judged) | _search(folder) | _causes(folder) | _tables(folder)
     names = [name for name in written() if not name.isdigit()]
     return {name: text(name, judged, guesses_of(folder), values) for name in names}
 
@@ -96,21 +96,17 @@ def _search(folder: Folder) -> dict[str, Any]:
     return values | {f"advice_{x}": advice[x].iloc[0] for x in ("penalty", "batch_size", "epochs")}
 
 
-def _heads(folder: Folder) -> dict[str, Any]:
-    """The seeds in which each head learned the ring."""
-    if not (tables := records.tables(folder, "17_heads")):
+def _causes(folder: Folder) -> dict[str, Any]:
+    """The seeds in which each head learned the ring, and how trees do on real tables."""
+    if not (tables := records.tables(folder, "17_heads", "17_real_tables")):
         return {}
-    final = tables[0].groupby(["model", "seed"]).test_accuracy.last()
+    heads, real_tables = tables
+    final = heads.groupby(["model", "seed"]).test_accuracy.last()
     learned = (final >= guesses_of(folder).failed_below).groupby("model").sum()
-    return learned.rename(_field).to_dict() | {"n_head_runs": tables[0].seed.nunique()}
-
-
-def _noise(folder: Folder) -> dict[str, Any]:
-    if not (tables := records.tables(folder, "17_real_tables")):
-        return {}
-    errors = standings.errors(tables[0].query("noise"))
+    errors = standings.errors(real_tables.query("noise"))
     means = standings.geometric_mean(errors)
-    return {
+    return learned.rename(_field).to_dict() | {
+        "n_head_runs": heads.seed.nunique(),
         "trees_error_ratio": means["Boosted trees"] / means.SKM,
         "tables_won_by_trees": (errors["Boosted trees"] < errors.SKM).sum(),
     }
