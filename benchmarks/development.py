@@ -4,7 +4,7 @@ import numpy as np
 
 from skm_extras.datasets import tables
 from skm_extras.datasets.tables import Problem
-from skm_study import sources
+from skm_study.project import sources
 
 NAMES = tables.index().query("role == 'development'").index
 SEEDS = range(len(NAMES))  # each table has a seed of its own

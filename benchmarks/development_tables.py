@@ -4,9 +4,10 @@ import pandas as pd
 from development import SEEDS, folds_of
 from storing import store
 
-from skm_study import intervals, standings, workers
+from skm_study.measure import intervals, standings
+from skm_study.measure.standings import BLEND
 from skm_study.rivals import contest
-from skm_study.standings import BLEND
+from skm_study.sweep import workers
 
 RIVALS = ("Output layer", "Linear model", "SVM", "Nearest neighbours", "Random forest")
 RIVALS += ("Boosted trees", "CatBoost")

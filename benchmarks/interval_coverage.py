@@ -9,8 +9,8 @@ import skm
 from skm._backend import keras
 from skm_extras.datasets import tables
 from skm_extras.datasets.tables import Problem
-from skm_study import workers
 from skm_study.rivals import contest
+from skm_study.sweep import workers
 
 KINDS = ("Rough", "Smooth", "Noisy", "Skewed", "Wide")
 OWN = "All five, with a Keras encoder"

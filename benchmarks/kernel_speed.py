@@ -12,7 +12,8 @@ from storing import store
 from threadpoolctl import threadpool_limits
 
 import skm
-from skm_study import folders, plots
+from skm_study.draw import plots
+from skm_study.project import folders
 
 CORES = os.cpu_count()
 TILES = [(256, 20_000), (1024, 20_000), (512, 1024), (1024, 2048)]  # queries × support

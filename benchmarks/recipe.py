@@ -15,8 +15,9 @@ from skm_extras.blend import recipes, training
 from skm_extras.blend.recipes import DEFAULT_BLEND, TABLE_RECIPES, Recipe
 from skm_extras.blend.training import Training
 from skm_extras.datasets.tables import Problem
-from skm_study import intervals, standings, workers
+from skm_study.measure import intervals, standings
 from skm_study.rivals import contest
+from skm_study.sweep import workers
 
 DEFAULT = "The default"
 N_SEEDS = 10

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skm_study import folders, records
+from skm_study.project import folders, records
 from skm_study.publish import documents
 
 

@@ -6,7 +6,7 @@ from measuring import duration, watched
 from storing import store_some
 
 from skm_extras.datasets.tables import FOLDER
-from skm_study import folders
+from skm_study.project import folders
 
 COMMANDS = {
     "`make reproduce`": ["reproduce"],

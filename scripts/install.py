@@ -1,5 +1,6 @@
 """Install the lock and the project into .venv, unless they are there already."""
 
+import contextlib
 import fcntl
 import hashlib
 import platform
@@ -14,17 +15,12 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "installed.txt"
+TURN = ROOT / ".skm" / "setup.lock"  # two makes at once must not both install
 N_PIPS = 4
-PIP = (
-    PYTHON,
-    "-m",
-    "pip",
-    "install",
-    "--quiet",
-    "--disable-pip-version-check",
-    "--no-deps",
-    "--no-compile",
-)
+# The user's settings for pip may name an index or a proxy, but not another place to install to.
+INTO_VENV = ("--no-user", "--target=", f"--prefix={VENV}", "--root=/")
+QUICKLY = ("--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile")
+PIP = (PYTHON, "-I", "-m", "pip", "install", *INTO_VENV, *QUICKLY)
 
 
 def wanted() -> list[str]:
@@ -51,22 +47,32 @@ def install_the_lock() -> None:
         list(pool.map(install, [entries[first::N_PIPS] for first in range(N_PIPS)]))
 
 
-def main() -> None:
-    installed = STAMP.read_text().splitlines() if STAMP.exists() and PYTHON.exists() else []
-    if installed == wanted():
-        return
+def installed() -> list[str]:
+    return STAMP.read_text().splitlines() if STAMP.exists() and PYTHON.exists() else []
+
+
+def install() -> None:
     if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
         sys.exit("TensorFlow has no wheels for Intel Macs. Use Linux or Apple silicon.")
     print("Installing the locked packages into .venv. This takes a few minutes, once.", flush=True)
-    if installed[:1] != wanted()[:1]:
+    if installed()[:1] != wanted()[:1]:
         # By its real path, since this may be the interpreter inside the .venv that is cleared.
-        run("create .venv", Path(sys.executable).resolve(), "-m", "venv", "--clear", VENV)
+        run("create .venv", Path(sys.executable).resolve(), "-I", "-m", "venv", "--clear", VENV)
     install_the_lock()
     run("install the project", *PIP, "--no-build-isolation", "-e", ".")
     STAMP.write_text("\n".join(wanted()))
 
 
+def main() -> None:
+    if installed() == wanted():
+        return
+    TURN.parent.mkdir(exist_ok=True)
+    with TURN.open("w") as turn:  # NFS locks only a file that is open for writing
+        with contextlib.suppress(OSError):  # and some file systems lock none
+            fcntl.flock(turn, fcntl.LOCK_EX)
+        if installed() != wanted():
+            install()
+
+
 if __name__ == "__main__":
-    with Path(__file__).open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # two makes at once must not both install
-        main()
+    main()

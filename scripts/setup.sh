@@ -10,8 +10,8 @@ else
     set -- .venv/bin/python python3 python3.14 python3.13 python3.12 python3.11 python
 fi
 for python in "$@"; do
-    if "$python" -c "$supported" 2>/dev/null; then
-        exec "$python" scripts/install.py
+    if "$python" -I -c "$supported" 2>/dev/null; then
+        exec "$python" -I scripts/install.py
     fi
 done
 

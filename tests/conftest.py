@@ -1,11 +1,13 @@
 import gc
+import sys
 
 import pytest
 from hypothesis import settings
 
-from skm_study.threads import make_repeatable
+from skm_study.sweep.workers import make_repeatable
 
 make_repeatable()
+sys.modules["rfc3987_syntax"] = None  # as in the command
 gc.set_threshold(100_000)  # as in the workers: it speeds up imports and tracing
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -16,6 +18,14 @@ def forget_old_objects():
     """TensorFlow keeps its graphs, and a search for garbage among them all takes many seconds."""
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """The user's compiled code is neither read nor added to."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 def pytest_collection_modifyitems(items):

@@ -11,6 +11,7 @@ from unittest import mock
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from skm_study.project.folders import Run
 from skm_study.run import cluster
 from skm_study.run.cli import main
 
@@ -18,7 +19,8 @@ from skm_study.run.cli import main
 SECTION = """
 import os, sys, time
 import skm
-from skm_study import intervals, plots
+from skm_study.measure import intervals
+from skm_study.draw import plots
 from skm_study.section import Section
 section = Section("03", globals())
 
@@ -45,8 +47,8 @@ section.finish()
 """
 # Stands in for any section, with no slow import, and stores what it was told.
 STAND_IN = """
-import os, pathlib, sys
-results = pathlib.Path(os.environ["SKM_OUT"]) / "results"
+import json, os, pathlib, sys
+results = pathlib.Path(json.loads(os.environ["SKM_RUN"])["out"]) / "results"
 results.mkdir()
 (results / "{}_told.csv").write_text(os.environ["SKM_DATA_DIR"])
 exec(os.environ["FAULT"])
@@ -62,6 +64,12 @@ def without_a_cluster():
         mock.patch.object(cluster, "_local", return_value=contextlib.nullcontext({})),
     ):
         yield
+
+
+def tell_notebook(monkeypatch, folder, reuse=""):
+    """A `Section` in this process then writes to the folder, and runs its seeds here."""
+    monkeypatch.setenv("SKM_RUN", Run(folder, folder, folder, reuse).as_variables()["SKM_RUN"])
+    monkeypatch.setenv("SKM_JOBS", "1")
 
 
 def write_notebook(path, code):
@@ -93,7 +101,7 @@ class Project:
         """As a user would, in a process group of its own and with a real cluster."""
         self.notes.write_text("")
         return subprocess.Popen(
-            [sys.executable, "-m", "skm", *argv],
+            [sys.executable, "-m", "skm_study", *argv],
             cwd=self.root,
             env=os.environ | self.variables | {"FAULT": fault} | variables,
             stdout=subprocess.PIPE,

@@ -10,9 +10,11 @@ from hypothesis import given, strategies as st
 from markdown_it import MarkdownIt
 from pages import Page
 
-from skm_study import folders, prose, sources, your_table
+from skm_study.analyze import your_table
+from skm_study.project import folders, sources
 from skm_study.run import plan
 from skm_study.run.cli import _parsed, main
+from skm_study.verdicts import prose
 
 HOSTILE = [
     "<script>alert(1)</script>",

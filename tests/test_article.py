@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 import skm
-from skm_study import colophon, sources
+from skm_study.project import colophon, sources
 from skm_study.publish import conf
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, strategies as st
 from skm.engine.averages import stratified_sample
 from skm.engine.padding import NO_ROW
 from skm_extras.blend import rows as batches
-from skm_study.coverage import chance_of_every_class
+from skm_study.measure.coverage import chance_of_every_class
 
 class_sizes = st.lists(st.integers(1, 30), min_size=2, max_size=40)
 

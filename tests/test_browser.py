@@ -10,9 +10,10 @@ from pages import site_problems
 from playwright.sync_api import sync_playwright
 
 import skm
-from skm_study import claims, folders, records
-from skm_study.folders import Folder
+from skm_study.project import folders
+from skm_study.project.folders import Folder
 from skm_study.publish import site
+from skm_study.verdicts import claims
 
 HOME = folders.published()
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
@@ -219,7 +220,7 @@ LANDING = """([name, kinds]) => {
 def test_each_verdict_link_lands_beside_its_figure(visit, pages):
     """An exact check may have a table instead."""
     page, in_view = visit(), {}
-    for number, judged in groupby(records.claims(HOME), lambda claim: claim["section"]):
+    for number, judged in groupby(claims.stored(HOME), lambda claim: claim["section"]):
         page.goto(next(pages.glob(f"{number}_*.html")).as_uri())
         for claim in judged:
             kinds = "figure, table" if claim["method"] == "exact" else ":has(:target) > figure"

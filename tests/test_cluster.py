@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import socket
 import sys
@@ -16,11 +17,12 @@ import pytest
 from projects import Project
 from threadpoolctl import threadpool_info
 
-from skm_study import StudyError, records, workers
-from skm_study.folders import Folder
+from skm_study.project import StudyError, records
+from skm_study.project.folders import Folder
 from skm_study.run import cluster
 from skm_study.run.plan import Plan
-from skm_study.threads import ONE_THREAD
+from skm_study.sweep import workers
+from skm_study.sweep.workers import ONE_THREAD
 
 SEEDS = range(8)
 
@@ -85,9 +87,10 @@ def test_results_are_the_local_ones_in_order_and_from_one_thread(sweep):
 
 def test_the_command_sends_a_notebooks_seeds_to_the_cluster(address, tmp_path):
     project = Project(tmp_path)
+    project.variables["SKM_SCHEDULER"] = address
     with distributed.Client(address, set_as_default=False) as client:
         client.run(lambda notes: os.environ.update(NOTES=notes), str(tmp_path / "there"))
-    project.run("reproduce", "--scheduler", address)
+    project.run("reproduce")
     assert project.trained() == set()
     assert len((tmp_path / "there").read_text().split()) == 13
     record = json.loads(project.outputs()["provenance.json"])["sections"]["03"]
@@ -122,6 +125,29 @@ def test_killing_a_worker_changes_nothing(sweep, tmp_path):
 
     assert sweep(experiment) == list(SEEDS)
     assert killed.exists()
+
+
+def test_a_worker_that_has_grown_goes_on_while_another_client_keeps_data_on_it(address, sweep):
+    def set_limit(limit):
+        workers.LARGEST_WORKER = limit
+
+    with distributed.Client(address, set_as_default=False) as other:
+        theirs = other.scatter("precious")
+        other.run(set_limit, 0)
+        assert sweep(lambda seed: seed) == list(SEEDS)
+        other.run(set_limit, workers.LARGEST_WORKER)
+        assert theirs.result(timeout=5) == "precious"
+
+
+@pytest.mark.parametrize(
+    ("hard", "fewest", "most"), [(256, 2, 8), (resource.RLIM_INFINITY, 64, 1e4)]
+)
+def test_the_workers_fit_the_limit_on_open_files(monkeypatch, hard, fewest, most):
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (256, hard))
+    monkeypatch.setattr(resource, "setrlimit", mock.Mock())
+    assert fewest <= cluster._most_workers() <= most
+    (_, (soft, _)), _ = resource.setrlimit.call_args
+    assert soft == (256 if hard == 256 else 10_240)
 
 
 def test_a_runs_own_cluster_needs_its_key_and_replaces_a_worker_that_has_grown(tmp_path):

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 
-from skm_study import claims, intervals
-from skm_study.run.comparison import compare, report
+from skm_study.measure import intervals
+from skm_study.verdicts import claims
+from skm_study.verdicts.comparison import compare, report
 
 NOISE = np.random.default_rng(0).normal(scale=0.05, size=30)
 NOISE -= NOISE.mean()
+RULE = claims.rules()["skm-more-accurate"]["statistic"]
+MOVED = f"This run:  contradicted. Rule: {RULE} > 0. Measured: −0.1 (−0.115 to −0.0846)."
 
 
 def claim(centre, name="skm-more-accurate", noise=NOISE):
@@ -62,9 +65,9 @@ def test_a_missing_claim_fails_and_the_report_counts_the_rest():
     ("rerun", "other_settings", "ending"),
     [
         (claim(0.11), [], "1 consistent."),
-        (claim(0.3), ["07"], "1 with other settings."),
-        (claim(-0.1), [], "This run:  contradicted, −0.1 (−0.115 to −0.0846)"),
-        (claim(-0.1), ["07"], "This run:  contradicted, −0.1 (−0.115 to −0.0846)"),
+        (claim(0.3), ["07"], "1 held under the other settings."),
+        (claim(-0.1), [], MOVED),
+        (claim(-0.1), ["07"], MOVED),
         (claim(0.1, noise=np.zeros(5)), [], "inside the published interval: 1 of 1."),
         (claim(0.5, noise=np.zeros(5)), [], "inside the published interval: 0 of 1."),
     ],

@@ -9,8 +9,9 @@ import sys
 
 import nbformat
 
-from skm_study import folders, records, sources
-from skm_study.folders import Folder
+from skm_study.project import folders, sources
+from skm_study.project.folders import Folder
+from skm_study.verdicts import claims
 
 ROOT = folders.published().root
 PAGE = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
@@ -20,7 +21,8 @@ def test_the_example_adds_a_claim_that_is_not_the_posts(tmp_path):
     example = PAGE.split("## Adding a claim")[1].split("\n## ")[0]
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", example, re.DOTALL))
     shutil.copytree(ROOT / "tools", tmp_path / "tools")
-    with (tmp_path / "tools" / "skm_study" / "claims.toml").open("a", encoding="utf-8") as rules:
+    (named,) = re.findall(r"`(tools/\S+claims.toml)`", example)
+    with (tmp_path / named).open("a", encoding="utf-8") as rules:
         rules.write(f"\n{blocks['toml']}")
     source = sources.find("04").path
     notebook = nbformat.read(source, as_version=4)
@@ -32,9 +34,9 @@ def test_the_example_adds_a_claim_that_is_not_the_posts(tmp_path):
     command = ["section", options["N"], "--set", options["SET"], "--jobs", "1", "--out", "out"]
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "tools"), "SKM_PROJECT": str(tmp_path)}
     subprocess.run(
-        [sys.executable, "-m", "skm", *command], cwd=tmp_path, env=environment, check=True
+        [sys.executable, "-m", "skm_study", *command], cwd=tmp_path, env=environment, check=True
     )
-    *released, added = records.claims(Folder(tmp_path / "out"))
+    *released, added = claims.stored(Folder(tmp_path / "out"))
     assert [claim["origin"] for claim in released] == ["post", "post"]
     assert (added["id"], added["origin"]) == ("neighbours-lost-in-noise", "ours")
     assert added["verdict"] == "supported"

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from skm_study import folders
+from skm_study.project import folders
 
 BOTH, FIT, PREDICT = {"fit", "predict"}, {"fit"}, {"predict"}
 # The file, what is replaced, its replacement, and what must change with it.

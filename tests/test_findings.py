@@ -6,9 +6,11 @@ import shutil
 import pandas as pd
 import pytest
 
-from skm_study import claims, findings, folders, intervals, records, sources
-from skm_study.folders import Folder
-from skm_study.guesses import DEFAULTS
+from skm_study.measure import intervals
+from skm_study.project import folders, sources
+from skm_study.project.folders import Folder
+from skm_study.project.guesses import DEFAULTS
+from skm_study.verdicts import claims, findings
 
 
 @pytest.fixture
@@ -33,7 +35,7 @@ def test_every_section_has_an_answer_that_rests_on_real_verdicts():
 
 
 def test_another_verdict_takes_the_place_of_the_sentence(folder):
-    judged = records.claims(folder)
+    judged = claims.stored(folder)
     assert findings.text("04", judged, DEFAULTS, {}).startswith("Yes. A tuned SVM gets")
     changed = {"verdict": "contradicted", "estimate": 0.01, "low": 0.0, "high": 0.02}
     judged = [x | changed if x["id"] == "svm-lost-in-noise" else x for x in judged]
@@ -77,12 +79,12 @@ def test_the_article_counts_the_runs_that_end_on_the_ring(folder):
 
 
 def test_a_negative_number_has_a_minus_sign(folder):
-    judged = records.claims(folder)
+    judged = claims.stored(folder)
     judged = [x | {"estimate": -0.05} if x["id"] == "penalty-closes-gap" else x for x in judged]
     assert "removes −5% of" in findings.text("07", judged, DEFAULTS, {})
 
 
 def test_a_page_says_when_a_model_failed(folder):
     failed = claims.judge("nn-needs-two-features", intervals.mean([0.0, 0.01] * 10), 0.58)
-    judged = [failed if x["id"] == failed["id"] else x for x in records.claims(folder)]
+    judged = [failed if x["id"] == failed["id"] else x for x in claims.stored(folder)]
     assert "has not learned" in findings.text("08", judged, DEFAULTS, {"network_radius": 0.1})

@@ -7,7 +7,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from skm_study import StudyError, sources, your_table
+from skm_study.analyze import your_table
+from skm_study.project import StudyError, sources
 
 RNG = np.random.default_rng(0)
 PATIENT = np.repeat(RNG.permutation(60), 4)

@@ -6,11 +6,14 @@ import symtable
 
 import numpy as np
 import pytest
+from projects import tell_notebook
 
 import skm
 from skm.head import KERNELS
-from skm_study import claims, curves, intervals, parameters, sources
-from skm_study.guesses import DEFAULTS, Guesses
+from skm_study.measure import curves, intervals
+from skm_study.project import parameters, sources
+from skm_study.project.guesses import DEFAULTS, Guesses
+from skm_study.verdicts import claims
 
 each_section = pytest.mark.parametrize(
     "source", [each for each in sources.all_sources() if each.number <= "17"], ids=lambda s: s.name
@@ -51,8 +54,7 @@ def test_a_notebook_uses_each_parameter_and_never_sets_one_again(source):
 
 
 def test_the_main_experiment_runs_by_itself_and_follows_a_changed_value(tmp_path, monkeypatch):
-    monkeypatch.setenv("SKM_OUT", str(tmp_path))
-    monkeypatch.setenv("SKM_JOBS", "1")
+    tell_notebook(monkeypatch, tmp_path)
     source = sources.find("07")
     imports, experiment, *_ = code_cells(source)
     namespace = source.defaults | {"__name__": "__main__"}

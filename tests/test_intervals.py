@@ -3,8 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from skm_study import StudyError, claims, curves, intervals, prose, seeds
-from skm_study.intervals import Estimate
+from skm_study.measure import curves, intervals
+from skm_study.measure.intervals import Estimate
+from skm_study.project import StudyError
+from skm_study.sweep import seeds
+from skm_study.verdicts import claims, prose
 
 VALUES = np.random.default_rng(0).lognormal(size=30)
 

@@ -3,9 +3,10 @@
 import nbformat
 import numpy as np
 import pandas as pd
+from projects import tell_notebook
 
 from skm_extras.datasets import images
-from skm_study import parameters, sources
+from skm_study.project import parameters, sources
 
 
 def test_the_notebook_runs_on_stand_ins(tmp_path, monkeypatch):
@@ -14,8 +15,7 @@ def test_the_notebook_runs_on_stand_ins(tmp_path, monkeypatch):
     drawings = images.Drawings(X[characters * 200], characters, characters // 10)
     monkeypatch.setattr(images, "load_mnist", lambda: (X[::25], y[::25], X[1::50], y[1::50]))
     monkeypatch.setattr(images, "load_omniglot", lambda: (drawings, drawings))
-    monkeypatch.setenv("SKM_OUT", str(tmp_path))
-    monkeypatch.setenv("SKM_JOBS", "1")
+    tell_notebook(monkeypatch, tmp_path)
 
     source = sources.find(sources.LARGE)
     namespace = source.settings(parameters.quick() | {"n_seeds": 1})

@@ -18,8 +18,10 @@ from skm_extras.tables.grid import Options
 from skm_extras.tables.kept_model import KeptModel
 from skm_extras.tables.layout import Layout
 from skm_extras.tables.table import Table
-from skm_study import advice, folders, labels, plots, your_table
-from skm_study.folders import Folder
+from skm_study.analyze import labels, your_table
+from skm_study.draw import plots
+from skm_study.project import advice, folders
+from skm_study.project.folders import Folder
 from skm_study.run.cli import main
 
 RNG = np.random.default_rng(0)

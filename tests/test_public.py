@@ -1,6 +1,7 @@
 """What every public name owes its users, and which way imports point."""
 
 import ast
+import graphlib
 import inspect
 import os
 import pydoc
@@ -19,8 +20,10 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import skm
+import skm_study
 from skm.post import PostNetwork, PostSKM
-from skm_study import sources
+from skm_study.project import folders, sources
+from skm_study.sweep import imports
 
 PACKAGE = Path(skm.__file__).parent
 EXPORTS = [getattr(home, name) for home in (skm, skm.baselines, skm.svm) for name in home.__all__]
@@ -103,18 +106,56 @@ def imports_of(path):
     ],
 )
 def test_imports_point_one_way(files, forbidden):
-    paths = set(PACKAGE.parents[1].glob(files)) - {PACKAGE / "__init__.py"}  # its lazy table
+    paths = set(folders.files(PACKAGE.parents[1], files)) - {
+        PACKAGE / "__init__.py"
+    }  # its lazy table
     names = [name for path in paths for name in imports_of(path)]
     assert names
     assert [name for name in names if re.match(rf"({forbidden})\b", name)] == []
+
+
+def our_imports():
+    """For each of our modules, those of ours that it imports or names."""
+    graph = {}
+    for home in folders.PACKAGES.values():
+        for path in folders.files(home, "**/*.py"):
+            on_the_way = [imports.files_of(f"{name}.__name__") for name in imports_of(path)]
+            graph[path] = {files[-1] for files in on_the_way if files} - {path}
+    return graph | {PACKAGE / "__init__.py": set()}  # its lazy table
+
+
+def test_no_import_runs_in_a_circle():
+    graph = our_imports()
+    assert PACKAGE / "head.py" in graph[PACKAGE / "post.py"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_the_library_reaches_nothing_above_it_through_the_lazy_table():
+    modules = [f"skm.{path.stem}" for path in folders.files(PACKAGE, "[!_]*")]
+    reached = imports.files_under(modules)
+    assert PACKAGE / "engine" / "trainer.py" in reached
+    assert [path for path in reached if not path.is_relative_to(PACKAGE)] == []
+
+
+def test_the_studys_folders_import_in_the_order_that_it_states():
+    home = folders.PACKAGES["skm_study"]
+    order = [*re.findall(r"\w+", skm_study.__doc__.split(":")[1]), "a loose file"]
+
+    def place(path):
+        return order.index("a loose file" if path.parent == home else path.parent.name)
+
+    ours = {path: below for path, below in our_imports().items() if path.is_relative_to(home)}
+    for path, below in ours.items():
+        assert [x for x in below & set(ours) if place(x) > place(path)] == [], path
+    assert len(folders.files(home, "*.*")) <= 5
 
 
 def test_drawing_the_pages_needs_no_tensorflow():
     pages = [source for source in sources.all_sources() if source.number != sources.YOUR_TABLE]
     cells = [cell for source in pages for cell in source.cells]
     lines = [line for cell in cells if cell["cell_type"] == "code" for line in cell["source"]]
-    imports = {line.strip() for line in lines if line.startswith("from skm")}
-    code = "\n".join([*imports, "import sys, skm_study.publish.documents"])
+    opening = {line.strip() for line in lines if line.startswith("from skm")}
+    code = "\n".join([*opening, "import sys, skm_study.publish.documents"])
     subprocess.run([sys.executable, "-c", f"{code}\nassert 'keras' not in sys.modules"], check=True)
 
 

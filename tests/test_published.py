@@ -12,13 +12,14 @@ import pytest
 from pages import leaks
 
 import skm
-from skm_study import claims, findings, folders, prose, records, sources
-from skm_study.folders import Folder
-from skm_study.guesses import DEFAULTS
-from skm_study.intervals import Estimate
+from skm_study.measure.intervals import Estimate
+from skm_study.project import folders, records, sources
+from skm_study.project.folders import Folder
+from skm_study.project.guesses import DEFAULTS
 from skm_study.publish import documents
 from skm_study.run import plan
 from skm_study.run.cli import _parsed
+from skm_study.verdicts import claims, findings, prose
 
 HOME = folders.published()
 STALE = "is stale: run make figures"
@@ -64,7 +65,7 @@ def test_a_rendered_notebook_is_its_source_run_with_its_defaults(source):
 @each_section
 def test_a_notebook_shows_the_stored_verdicts(source):
     text = "\n".join(shown(source, "text/markdown"))
-    for claim in records.claims(HOME):
+    for claim in claims.stored(HOME):
         if source.number == claim["section"]:
             assert prose.verdict(claim) in text, f"{source.name} {STALE}"
         elif source.number == sources.SUMMARY:
@@ -73,12 +74,12 @@ def test_a_notebook_shows_the_stored_verdicts(source):
     if source.number == sources.SUMMARY:
         assert all(x in text for x in findings.of_run(HOME).values()), f"the summary {STALE}"
     elif source.number in set(findings.written()) - {sources.LARGE}:
-        answer = findings.text(source.number, records.claims(HOME), DEFAULTS, {})
+        answer = findings.text(source.number, claims.stored(HOME), DEFAULTS, {})
         assert text.startswith(answer), f"{source.name} {STALE}"
 
 
 def test_every_claim_has_the_verdict_that_its_rule_gives():
-    stored = records.claims(HOME)
+    stored = claims.stored(HOME)
     assert [claim["id"] for claim in stored] == list(claims.rules())
     for claim in stored:
         first = claim["first_rule"] and estimate_of(claim["first_rule"])
@@ -110,7 +111,7 @@ def test_a_changed_result_makes_the_readme_stale(tmp_path):
     copy = Folder(tmp_path)
     shutil.copytree(HOME.results, copy.results)
     folders.write_json(
-        copy.claims, [claim | {"verdict": "contradicted"} for claim in records.claims(HOME)]
+        copy.claims, [claim | {"verdict": "contradicted"} for claim in claims.stored(HOME)]
     )
     text = (HOME.root / "README.md").read_text(encoding="utf-8")
     assert documents.refreshed(text, copy) != text

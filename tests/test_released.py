@@ -14,12 +14,11 @@ import pytest
 from pages import site_problems
 from saved import write
 
-from skm import _fitted
 from skm._fitted import FORMAT
-from skm_extras import migrations
-from skm_study import folders, records
-from skm_study.folders import Folder
+from skm_study.project import folders, records
+from skm_study.project.folders import Folder
 from skm_study.run.cli import main
+from skm_study.verdicts import claims
 
 SAVED = Path(__file__).with_name("saved")
 PICKLES = sorted(SAVED.glob("format_*/*.pickle"))
@@ -96,17 +95,22 @@ def test_the_blends_of_the_first_format_predict_the_same():
 
 @pytest.mark.parametrize("name", ["post_skm", "classifier"])
 def test_an_old_model_passes_through_each_later_migration(name, monkeypatch):
-    monkeypatch.setattr(_fitted, "FORMAT", FORMAT + 2)
-    monkeypatch.setitem(migrations.MIGRATIONS, FORMAT + 1, lambda state: state | {"added": True})
-    model, _, _ = pickle.loads((SAVED / "format_1" / f"{name}.pickle").read_bytes())
-    assert vars(model)["kernel"] == "gaussian"
-    assert model.added
+    saved, versions = (SAVED / "format_1" / f"{name}.pickle").read_bytes(), []
+    kind = type(pickle.loads(saved)[0])
+    migrated = kind._migrated
+    monkeypatch.setattr("skm._fitted.FORMAT", FORMAT + 2)
+    noted = staticmethod(
+        lambda state, version: versions.append(version) or migrated(state, version)
+    )
+    monkeypatch.setattr(kind, "_migrated", noted)
+    assert vars(pickle.loads(saved)[0])["kernel"] == "gaussian"
+    assert versions == list(range(1, FORMAT + 2))
 
 
 def test_a_released_run_folder_is_read_whole(tmp_path):
     run = Folder(shutil.copytree(SAVED / "format_1" / "run", tmp_path / "run"))
-    assert [claim["verdict"] for claim in records.claims(run)] == ["supported", "contradicted"]
-    assert [claim["core"] for claim in records.claims(run)] == [True, False]
+    assert [claim["verdict"] for claim in claims.stored(run)] == ["supported", "contradicted"]
+    assert [claim["core"] for claim in claims.stored(run)] == [True, False]
     assert records.edits(run, "04") == []
     old_page = '<title>A · Smooth Kernel Machines, replicated</title><link href="assets/site.css">'
     for name, text in [("index.html", old_page), ("gone.html", old_page), ("mine.txt", "")]:

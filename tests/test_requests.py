@@ -7,7 +7,7 @@ import sys
 import pytest
 from projects import write_notebook
 
-from skm_study import folders, parameters
+from skm_study.project import folders, parameters
 from skm_study.run import commands, runner
 from skm_study.run.cli import main
 
@@ -48,7 +48,7 @@ def test_a_bad_request_is_refused(argv, message, capsys):
 
 def test_a_refusal_imports_nothing_slow():
     code = (
-        "import sys, skm; skm.main(['section', '99']); "
+        "import sys; from skm_study.run.cli import main; main(['section', '99']); "
         "print(sorted({'sklearn', 'tensorflow'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
@@ -77,12 +77,12 @@ def test_nothing_is_split_inside_quotes(text):
 @pytest.mark.parametrize(
     ("words", "command"),
     [
-        ("other-seeds", "skm other-seeds 1 2 3"),
-        ("other-seeds SEEDS=4", "skm other-seeds 4"),
-        ("other-seeds SEEDS=4 N=07,17", 'skm other-seeds --only="$N" 4'),
-        ("figures N=07 REFACTORED=1", 'skm figures --only="$N" --refactored'),
-        ("reproduce RESUME=1", "skm reproduce --resume"),
-        ("reproduce RESUME=0", "skm reproduce"),
+        ("other-seeds", "skm_study other-seeds 1 2 3"),
+        ("other-seeds SEEDS=4", "skm_study other-seeds 4"),
+        ("other-seeds SEEDS=4 N=07,17", 'skm_study other-seeds --only="$N" 4'),
+        ("figures N=07 REFACTORED=1", 'skm_study figures --only="$N" --refactored'),
+        ("reproduce RESUME=1", "skm_study reproduce --resume"),
+        ("reproduce RESUME=0", "skm_study reproduce"),
     ],
 )
 def test_make_passes_its_options_on(words, command):

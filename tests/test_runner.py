@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 from projects import Project, finish
 
-from skm_study import folders
+from skm_study.project import folders
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +91,19 @@ def test_drawing_again_trains_nothing_and_changes_nothing(project):
     project.run("figures")
     assert project.trained() == set()
     assert project.outputs() == before
+
+
+def test_the_files_that_a_mac_leaves_beside_ours_are_passed_over(project):
+    shutil.copytree(folders.published().root / "docs", project.root / "docs")
+    for name in ("benchmarks/fit_speed.json", "other_seeds/seed-1.json"):
+        (project.root / "results" / name).parent.mkdir()
+        shutil.copy(folders.published().results / name, project.root / "results" / name)
+    before = project.outputs()
+    for path in list(project.root.rglob("*")):
+        path.with_name(f"._{path.name}").write_bytes(b"\0\5\26\7 Mac OS X \xb0\xff")
+    project.run("figures")
+    assert before.items() <= project.outputs().items()
+    assert list(project.root.glob("site/*._*")) == list(project.root.glob("site/._*"))
 
 
 def test_an_edited_page_is_published_and_a_users_files_are_left_alone(project):

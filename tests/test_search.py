@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 
 import skm
 import skm_study
-from skm_study import curves, searches, tuning
+from skm_study.measure import curves, searches
+from skm_study.sweep import tuning
 
 MODELS = {"Near": lambda _: KNeighborsClassifier(), "Guess": lambda _: DummyClassifier()}
 

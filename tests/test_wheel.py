@@ -7,8 +7,9 @@ import zipfile
 
 from pages import leaks, site_problems
 
-from skm_study import claims, folders, records, sources
-from skm_study.folders import Folder
+from skm_study.project import folders, sources
+from skm_study.project.folders import Folder
+from skm_study.verdicts import claims
 
 
 def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
@@ -21,7 +22,7 @@ def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
     # A fit of a few steps spends its time compiling, so XLA is told not to optimise.
     quick_to_compile = {"XLA_FLAGS": "--xla_backend_optimization_level=0"}
     run = subprocess.run(
-        [sys.executable, "-m", "skm", "reproduce", "--quick", "--jobs", "1"],
+        [sys.executable, "-m", "skm_study", "reproduce", "--quick", "--jobs", "1"],
         cwd=tmp_path,
         env=os.environ | quick_to_compile | {"PYTHONPATH": str(tmp_path / "installed")},
         capture_output=True,
@@ -35,7 +36,7 @@ def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
     assert run.stdout.index("The SKM beats the network.") < run.stdout.index("12_real_tables")
 
     out = Folder(tmp_path / "runs" / "quick")  # and not the checkout's, so the wheel's code ran
-    judged = records.claims(out)
+    judged = claims.stored(out)
     assert [claim["id"] for claim in judged] == list(claims.rules())
     assert all((c["verdict"] == "inconclusive") == (c["method"] != "exact") for c in judged)
     for source in sources.usual_sources():

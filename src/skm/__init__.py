@@ -44,12 +44,8 @@ _HOMES = {
 }
 __all__ = [*_HOMES, "baselines", "svm"]
 
-# For the command, and for the files of earlier releases, whose module paths now lead here.
-_HOMES |= {
-    "main": "skm_study.run.cli",
-    "migrated": "skm_extras.migrations",
-    "TunedSVC": "skm.baselines",
-}
+# For the files of earlier releases, whose module paths now lead here.
+_HOMES["TunedSVC"] = "skm.baselines"
 for _path in ("estimators", "estimators.models", "estimators.conv_encoder", "tuned_svm"):
     sys.modules[f"skm.{_path}"] = sys.modules[__name__]
 

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-import skm
 from skm import _formula
 from skm._checks import Array
 
@@ -56,6 +55,7 @@ class Versioned:
 
     _to_plain: Callable[..., dict[str, Any]]
     _from_plain: Callable[..., dict[str, Any]]
+    _migrated: Callable[..., dict[str, Any]]  # from the state of one format to that of the next
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._to_plain() | {"format": FORMAT}
@@ -70,8 +70,8 @@ class Versioned:
                 f"this model was saved in format {saved}, but this version of skm reads "
                 f"formats up to {FORMAT}. Upgrade skm."
             )
-        if saved < FORMAT:
-            state = skm.migrated(state, saved)
+        for version in range(saved, FORMAT):
+            state = self._migrated(state, version)
         for name in KERNEL_ATTRIBUTES & state.keys():
             state[name] = _formula.from_plain(state[name])
         self.__dict__.update(self._from_plain(state))

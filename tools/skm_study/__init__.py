@@ -1,24 +1,21 @@
-"""The study. These modules are what a notebook calls, starting with `section`.
+"""The study. A notebook starts from `section`, and each folder says what its job is.
 
-`rivals` holds the models that only the study needs, `run` the command, and `publish` the site.
+A folder imports only from those before it: project, sweep, measure, verdicts, draw, rivals,
+analyze, publish, run.
 """
 
 from importlib import import_module
 from typing import Any
 
-# Names load on first use, so that the command starts without pandas.
-_HOMES = {"compare": "seeds", "search": "seeds", "plot_search": "searches"}
-
-
-class StudyError(Exception):
-    """A problem for the user to put right. The command prints it without a traceback."""
-
-
-class StaleTable(StudyError):
-    """A page needs a table that today's experiment did not make."""
+# Names load on first use, so that the command starts without matplotlib.
+_HOMES = {
+    "compare": "skm_study.sweep.seeds",
+    "search": "skm_study.sweep.seeds",
+    "plot_search": "skm_study.draw.search_curves",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'skm_study' has no attribute {name!r}")
-    return getattr(import_module(f"skm_study.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name]), name)

@@ -9,7 +9,7 @@ from matplotlib.patches import Circle
 from scipy.special import softmax
 
 from skm._checks import Array
-from skm_study import plots
+from skm_study.draw import plots
 from skm_study.section import Section
 
 NEAR = np.array([-1.4, 1.4])  # what a still version shows of the plane around its query

@@ -1,6 +1,5 @@
 """What a notebook calls to run seeds, and to show and store what it finds."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,24 +9,15 @@ import pandas as pd
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
-from skm_study import (
-    claims,
-    colophon,
-    findings,
-    folders,
-    intervals,
-    narrow,
-    parameters,
-    plots,
-    prose,
-    records,
-    sources,
-)
-from skm_study.folders import Folder
-from skm_study.guesses import Guesses
-from skm_study.intervals import FEWEST_SEEDS, Estimate
-from skm_study.sweeps import Experiment, Sweeps
-from skm_study.threads import make_repeatable
+from skm_study.draw import narrow, plots
+from skm_study.measure import intervals
+from skm_study.measure.intervals import FEWEST_SEEDS, Estimate
+from skm_study.project import colophon, folders, parameters, sources
+from skm_study.project.folders import Folder
+from skm_study.project.guesses import Guesses
+from skm_study.sweep.sweeps import Experiment, Sweeps
+from skm_study.sweep.workers import make_repeatable
+from skm_study.verdicts import claims, findings, prose
 
 
 def per_seed(rows: pd.DataFrame, columns: str, values: str) -> pd.DataFrame:
@@ -40,19 +30,14 @@ def _markdown(text: str) -> dict[str, str]:
 
 
 class Section:
-    """One notebook's run. It reads the parameters from `namespace` each time that it needs them.
-
-    Files go where the `skm` command says, or else to runs/notebook: never to the published ones.
-    They move to `destination` once it succeeds. `study` is the run that the summary reports on.
-    """
+    """One notebook's run. It reads the parameters from `namespace` each time that it needs them."""
 
     def __init__(self, number: str, namespace: Mapping[str, Any]) -> None:
         self._source, self._namespace = sources.find(number), namespace
         self.number = self._source.number
-        self.out = Folder(Path(os.environ.get("SKM_OUT", folders.runs() / "notebook")))
-        self.study = Folder(Path(os.environ.get("SKM_STUDY", folders.published().root)))
-        self.destination = Folder(Path(os.environ.get("SKM_DESTINATION", self.out.root)))
-        self.sweeps = Sweeps(self.number, self.out, self.destination)
+        run = folders.this_run()
+        self.out, self.study = Folder(run.out), Folder(run.study)
+        self.sweeps = Sweeps(self.number, run)
         self.judged: dict[str, claims.Claim] = {}
         parameters.check_names(parameters.injected(namespace), self._source.defaults)
         make_repeatable()
@@ -185,14 +170,14 @@ class Section:
         if unmatched := set(expected) ^ set(self.judged):
             raise ValueError(f"section {self.number} and claims.toml differ on {sorted(unmatched)}")
         judged = [self.judged[name] for name in expected]
-        records.store_claims(self.out.claims, [self.number], judged)
+        claims.store(self.out.claims, [self.number], judged)
         if self._answer:
             answer = findings.text(self.number, judged, self.guesses, values)
             self._answer.update(_markdown(answer), raw=True)
         if judged:
             self.say("## The verdicts")
             self.say(prose.verdict_table(judged, page=lambda _: ""))
-        self.say(colophon.text(self._source, self.settings, self.sweeps))
+        self.say(colophon.text(self._source, self.settings, self.sweeps.code, self.sweeps.files))
 
     @property
     def _is_toy(self) -> bool:

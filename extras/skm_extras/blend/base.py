@@ -23,7 +23,7 @@ from skm._checks import Array, Seed, check_choice, check_count, check_positive, 
 from skm._fitted import Versioned, all_or_nothing
 from skm.engine.trainer import Weights
 from skm.head import KERNELS, Kernel, Support, kernel_function
-from skm_extras.blend import columns, encoders, members
+from skm_extras.blend import columns, encoders, members, migrations
 from skm_extras.blend.columns import Preprocessor, Table, as_table, untouched
 from skm_extras.blend.encoders import ConvEncoder, KerasEncoder, TableEncoder
 from skm_extras.blend.intervals import Intervals
@@ -53,6 +53,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     verbose: bool = False
     random_state: Seed = None
     _has_intervals = False
+    _migrated = staticmethod(migrations.migrated)
 
     @all_or_nothing
     def fit(

@@ -14,7 +14,6 @@ from skm.engine.padding import NO_ROW
 
 if TYPE_CHECKING:  # or pages that use this file would load TensorFlow
     from skm.head import Support
-    from skm_extras.blend.columns import Table
 
 Folds = list[tuple[Array, Array]]
 
@@ -40,7 +39,7 @@ def in_groups(groups: ArrayLike, n_rows: int, positions: Array) -> Distinct:
     return _all_distinct(codes[positions])
 
 
-def without_copies(X: Table, targets: Array) -> Distinct:
+def without_copies(X: pd.DataFrame | Array, targets: Array) -> Distinct:
     """Copies become one row. Left in, they would teach that the nearest row is always right.
 
     Equal rows are no copies if their targets mostly differ, or if the columns allow so few
@@ -77,14 +76,14 @@ def _all_distinct(groups: Array) -> Distinct:
     return Distinct(np.arange(len(groups)), np.arange(len(groups)), groups.astype(np.int32))
 
 
-def _equal_rows(X: Table) -> Array:
+def _equal_rows(X: pd.DataFrame | Array) -> Array:
     """A number for each row, which equal rows share."""
     if isinstance(X, pd.DataFrame):
         return pd.factorize(pd.util.hash_pandas_object(X, index=False, categorize=False))[0]
     return pd.factorize(np.array([image.tobytes() for image in X], object))[0]
 
 
-def _must_repeat(X: Table) -> bool:
+def _must_repeat(X: pd.DataFrame | Array) -> bool:
     if not isinstance(X, pd.DataFrame):
         return False
     n_values = [_equal_rows(X.iloc[:, [position]]).max() + 1 for position in range(X.shape[1])]

@@ -11,7 +11,8 @@ def folded(name: str) -> str:
 
 def listed(items: Iterable[object], most: int = 10) -> str:
     shown = [repr(item[:60] if isinstance(item, str) else item) for item in items]
-    return ", ".join(shown[:most]) + f" and {len(shown) - most:,} more" * (len(shown) > most)
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
 
 
 def on_lines(lines: Sequence[int], most: int = 10) -> str:

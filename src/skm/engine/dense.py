@@ -86,6 +86,8 @@ class DenseNetwork:
         function = keras.activations.get(self.architecture.activation)
 
         def activation(x: Array) -> Array:
+            if self.architecture.activation == "relu":
+                return np.maximum(x, 0)
             return np.array(function(tf.constant(x)))
 
         parts = Parts(_dense_of(self._unflattened(weights)), activation, dropout=lambda x: x)

@@ -24,7 +24,7 @@ from sklearn.utils.validation import check_is_fitted
 from skm._backend import keras, tf
 from skm._checks import Array, Seed, check_count, check_positive, check_weights
 from skm._fitted import Versioned, all_or_nothing, labelled_rows, query_rows
-from skm.engine import metrics
+from skm.engine import metrics, migrations
 from skm.engine.dense import DenseNetwork
 from skm.engine.trainer import Loss, Settings, Weights, shuffled_batches, train
 from skm.head import Support
@@ -44,6 +44,7 @@ class NetworkEstimator(
     keep_epochs: bool
     random_state: Seed
     _architecture_type: ClassVar[type]  # a frozen dataclass with `layers` and `penalty`
+    _migrated = staticmethod(migrations.migrated)
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

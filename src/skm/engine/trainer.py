@@ -16,6 +16,7 @@ import numpy as np
 from skm._backend import check_not_forked, tf
 from skm._checks import Array
 from skm.engine.padding import NO_ROW, pad_rows, padded_size
+from skm.engine.xla import compiled
 
 # Numbers reach a loss as tensors, so that a new value compiles nothing. Functions stay as they are.
 Settings = Mapping[str, Any]
@@ -146,7 +147,8 @@ def _any_size(value: Any) -> Any:
 
 @lru_cache(MOST_COMPILED)
 def _compiled(network: Trainable, loss: Loss, n_slots: int, xla: bool) -> Any:
-    return tf.function(partial(_run, network, loss, n_slots, xla), jit_compile=xla, autograph=False)
+    run = partial(_run, network, loss, n_slots, xla)
+    return compiled(run) if xla else tf.function(run, autograph=False)
 
 
 def _run(

@@ -51,10 +51,10 @@ def _displayed(page: Any, node: nodes.math_block) -> None:
 
 def _terms(latex: str) -> Iterator[str]:
     """Cut before each sign that is not in brackets. `{}` keeps the space around the sign."""
-    depth, start = 0, 0
+    depth, start, opening = 0, 0, ""
     for mark in re.finditer(r"[({\[]|[)}\]]| [=+-] ", latex):
         depth += (mark[0] in "({[") - (mark[0] in ")}]")
         if depth == 0 and mark[0].startswith(" "):
-            yield "{}" * bool(start) + latex[start : mark.start()]
-            start = mark.start()
-    yield "{}" * bool(start) + latex[start:]
+            yield opening + latex[start : mark.start()]
+            start, opening = mark.start(), "{}"
+    yield opening + latex[start:]

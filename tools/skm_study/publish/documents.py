@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from skm_study import StudyError, claims, findings, folders, prose, records
-from skm_study.folders import Folder
-from skm_study.run import comparison
+from skm_study.project import StudyError, folders
+from skm_study.project.folders import Folder
+from skm_study.verdicts import claims, comparison, findings, prose
 
 PART = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
 BENCHMARKS = (
@@ -31,7 +31,7 @@ BENCHMARKS = (
 
 def pages() -> list[Path]:
     root = folders.published().root
-    return [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
+    return [*root.glob("README.md"), *folders.files(root, "docs/*.md")]
 
 
 def refreshed(text: str, folder: Folder) -> str:
@@ -63,7 +63,7 @@ def real_tables(folder: Folder) -> str:
 
 def revised_rules(folder: Folder) -> str:
     rows = []
-    for claim in filter(lambda claim: claim["revised"], records.claims(folder)):
+    for claim in filter(lambda claim: claim["revised"], claims.stored(folder)):
         before = claims.outcome(claim["first_rule"]) if claim["first_rule"] else "not rerun"
         fault = claims.rules()[claim["id"]]["first"]["fault"]
         rows.append((f"`{claim['id']}`", fault, f"{before} → {claims.outcome(claim)}"))
@@ -94,16 +94,16 @@ def timings(name: str) -> Callable[[Folder], str]:
 
 
 def hardware(folder: Folder) -> str:
-    paths = folder.results.glob("benchmarks/*.json")
+    paths = folders.files(folder.results, "benchmarks/*.json")
     machines = sorted({folders.read_json(path, {})["hardware"] for path in paths})
     return f"Measured on {'; or on '.join(machines)}."
 
 
 def other_seeds(folder: Folder) -> str:
-    published = records.claims(folder)
+    published = claims.stored(folder)
     runs = {
         path.stem.removeprefix("seed-"): comparison.compare(published, folders.read_json(path, []))
-        for path in sorted((folder.results / "other_seeds").glob("*.json"))
+        for path in folders.files(folder.results, "other_seeds/*.json")
     }
     if not runs:
         return "Not measured yet: run `make other-seeds`."
@@ -116,8 +116,9 @@ def other_seeds(folder: Folder) -> str:
         for each in run
         if each.failure and each.rerun
     ]
+    noun = "seeds" if len(runs) > 1 else "seed"
     summary = (
-        f"From base seed{'s' * (len(runs) > 1)} {prose.listed(list(runs))}, "
+        f"From base {noun} {prose.listed(list(runs))}, "
         f"{len(shared) - len(moved)} of the {len(shared)} verdicts came out as published. "
         f"Differences that would fail `make verify`: {prose.listed(failures)}."
     )

@@ -9,7 +9,8 @@ import nbformat
 import pandas as pd
 from PIL import Image
 
-from skm_study import StudyError, prose
+from skm_study.project import StudyError
+from skm_study.verdicts import prose
 
 # What a fold of code is for, by what it calls.
 PURPOSES = {

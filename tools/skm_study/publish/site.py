@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from skm_study import folders, records
-from skm_study.colophon import DURATION
-from skm_study.folders import Folder
+from skm_study.project import folders, records
+from skm_study.project.colophon import DURATION
+from skm_study.project.folders import Folder
+from skm_study.project.sources import OF_THE_LECTURE, OF_THE_POST
 from skm_study.publish import pages
-from skm_study.sources import OF_THE_LECTURE, OF_THE_POST
 
 # Both in the order of reading.
 CORE = ("ring", "distance", "head", "post", "baselines", "model")
@@ -55,16 +55,16 @@ def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
             contents.setdefault(_part_of(number), []).append(f"{number} {title} <{name}>")
 
     docs = folders.published().root / "docs"
-    for path in docs.glob("*.png"):
+    for path in folders.files(docs, "*.png"):
         shutil.copy(path, text)
-    for path in sorted(docs.glob("*.md"), key=lambda x: ((*MANUAL, x.stem).index(x.stem), x)):
+    for path in sorted(folders.files(docs, "*.md"), key=lambda x: (*MANUAL, x.stem).index(x.stem)):
         name = f"manual-{path.stem}"
         written[name] = path.read_text(encoding="utf-8")
         targets[path.name] = targets[f"docs/{path.name}"] = f"{name}.html"
         contents.setdefault("Manual", []).append(name)
 
     everything, core = "".join(written.values()), [f"src/skm/{name}.py" for name in CORE]
-    for path in (path for home in folders.PACKAGES.values() for path in home.rglob("*.py")):
+    for path in (x for home in folders.PACKAGES.values() for x in folders.files(home, "**/*.py")):
         place, name = folders.in_project(path), pages.source_page(folders.in_project(path))
         if place in core or f"/{place})" in everything or f'"{name}.html"' in everything:
             code = path.read_text(encoding="utf-8")

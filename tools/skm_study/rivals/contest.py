@@ -35,10 +35,10 @@ from skm._checks import Array
 from skm.baselines import TunedSVC
 from skm.engine import metrics
 from skm_extras.datasets.tables import Problem
+from skm_study.measure.standings import BLEND
 from skm_study.rivals.post_regression import PostSKMRegressor
 from skm_study.rivals.tuned_svr import TunedSVR
 from skm_study.rivals.twins import LinearTwin, SoftmaxTwin
-from skm_study.standings import BLEND
 
 GAMMA_FACTORS = (0.02, 0.1, 0.5, 2.0, 10.0)
 NEIGHBOUR_COUNTS = (1, 3, 5, 10, 15, 35)

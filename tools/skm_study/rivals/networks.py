@@ -1,6 +1,7 @@
 """Variants of the post's two models, for the sections that take them apart."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from skm import head
 from skm._backend import tf
 from skm.engine.dense import Parts
+from skm.engine.xla import compiled
 from skm.post import Architecture, PostNetwork, PostSettings, PostSKM, log_total
 
 N_CENTRES = 20
@@ -38,16 +40,25 @@ class RBFArchitecture(Architecture):
     epsilon: float = PostSKM.epsilon
 
     def layers(self, x: Any, parts: Parts) -> Any:
-        """The logits are the logarithms of each class's weight in the average."""
         embeddings = Architecture.layers(replace(self, n_outputs=0), x, parts)
         # A dense layer on the identity matrix gives its own weights.
         centres = parts.dense(np.eye(N_CENTRES, dtype=np.float32), self.embedding_dim, bias=False)
+        logits = self.logits if tf.is_tensor(x) else _compiled_logits(self)
+        return embeddings, logits(embeddings, centres)
+
+    def logits(self, embeddings: tf.Tensor, centres: tf.Tensor) -> tf.Tensor:
+        """The logarithms of each class's weight in the average."""
         support = head.Support(centres, None, tf.ones(N_CENTRES), None)
         kernel = head.kernel_function(self.kernel)
         logs = head.log_weights(embeddings, support, kernel, self.gamma, left_out=None)
         dummy = self.epsilon / self.n_outputs
         of_classes = [logs[:, label :: self.n_outputs] for label in range(self.n_outputs)]
-        return embeddings, tf.stack([log_total(each, dummy) for each in of_classes], axis=1)
+        return tf.stack([log_total(each, dummy) for each in of_classes], axis=1)
+
+
+@cache
+def _compiled_logits(architecture: RBFArchitecture) -> Any:
+    return compiled(architecture.logits)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

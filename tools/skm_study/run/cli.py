@@ -1,15 +1,17 @@
 """The `skm` command: its arguments, and its exit status."""
 
 import argparse
+import atexit
 import csv
+import gc
 import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from skm_study import StudyError, folders, parameters, sources
-from skm_study.sources import Source
+from skm_study.project import StudyError, folders, parameters, sources
+from skm_study.project.sources import Source
 
 
 def _jobs(text: str) -> int:
@@ -68,6 +70,10 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack γ and −
         sys.stdout.reconfigure(errors="namereplace")
+    # nbformat would spend two seconds on this optional grammar, which JupyterLab brings along.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    gc.set_threshold(100_000)  # searching for garbage would slow the imports
+    atexit.register(gc.freeze)  # and the exit
     try:
         _dispatch(_parsed(argv))
     except (StudyError, OSError) as error:

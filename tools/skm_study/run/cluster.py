@@ -5,14 +5,19 @@ Importing TensorFlow and compiling cost more than many sweeps, so all sections s
 
 import asyncio
 import logging
+import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from skm_study import StudyError, records, workers
+from skm_study.project import StudyError, folders, records
+from skm_study.run import machine_code
 from skm_study.run.plan import Plan
-from skm_study.threads import REPEATABLE
+from skm_study.sweep import workers
+from skm_study.sweep.workers import REPEATABLE
 
 SECONDS_TO_ANSWER = 5
+MOST_FILES = 10_240  # open in one process, on macOS
+FILES_PER_WORKER, OTHER_FILES = 20, 120  # that this process holds open
 SETTINGS: dict[str, object] = {
     "distributed.nanny.pre-spawn-environ": REPEATABLE,
     "distributed.scheduler.http.routes": [],
@@ -21,10 +26,13 @@ SETTINGS: dict[str, object] = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
 }
-# Python's warnings stay on the terminal, and TensorFlow's notices go to the log.
-TO_THE_LOG = """import os, sys
+# Python's warnings stay on the terminal, and TensorFlow's notices go to the log. A worker has
+# nothing to save, so it ends without the seconds that Python would spend on tidying up.
+AS_A_WORKER_STARTS = """import atexit, gc, os, sys
 sys.stderr = os.fdopen(os.dup(2), "w", 1)
 os.dup2(os.open({!r}, os.O_WRONLY | os.O_APPEND), 2)
+atexit.register(os._exit, 0)
+gc.set_threshold(100_000)
 """
 
 
@@ -40,8 +48,11 @@ def workers_for(plan: Plan) -> Iterator[dict[str, str]]:
         _check(plan.scheduler)
         yield variables | {"SKM_SCHEDULER": plan.scheduler}
     else:
-        with _local(plan, variables) as access:
-            yield variables | access
+        with (
+            machine_code.shared_in(plan.out.scratch / "compiled") as compiled,
+            _local(plan, variables | compiled) as access,
+        ):
+            yield variables | compiled | access
 
 
 @contextmanager
@@ -53,7 +64,7 @@ def _local(plan: Plan, variables: dict[str, str]) -> Iterator[dict[str, str]]:
     with (
         dask.config.set(SETTINGS),
         LocalCluster(
-            n_workers=plan.jobs,
+            n_workers=0,
             threads_per_worker=1,
             memory_limit=0,  # Dask cannot free TensorFlow's memory, and would pause for ever
             host="127.0.0.1",
@@ -61,16 +72,34 @@ def _local(plan: Plan, variables: dict[str, str]) -> Iterator[dict[str, str]]:
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.CRITICAL,
             local_directory=str(plan.out.scratch),
-            preload=[TO_THE_LOG.format(str(plan.out.log))],
+            preload=[AS_A_WORKER_STARTS.format(str(plan.out.log)), *_needed_libraries(plan)],
             env=variables,
         ) as cluster,
     ):
+        n_workers = min(plan.jobs, _most_workers())
+        cluster.scale(n_workers)  # which returns at once, so that the notebooks start meanwhile
         yield {
+            "SKM_JOBS": str(n_workers),
             "SKM_SCHEDULER": cluster.scheduler_address,
             "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": cluster.security.tls_ca_file,
             "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT": cluster.security.tls_client_cert,
             "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY": cluster.security.tls_client_key,
         }
+
+
+def _needed_libraries(plan: Plan) -> list[str]:
+    """TensorFlow, if the published tables rest on it. It then loads while the notebooks do."""
+    paths = [folders.published().digests_of(number) for number in plan.numbers]
+    rests_on = str([folders.read_json(path, {}) for path in paths])
+    return ["tensorflow"] if "skm/_backend.py" in rests_on else []
+
+
+def _most_workers() -> int:
+    """As many as the limit on open files has room for, once it is as high as it may be."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    soft = max(soft, MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_FILES))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    return max(1, (soft - OTHER_FILES) // FILES_PER_WORKER)
 
 
 def _check(scheduler: str) -> None:

@@ -4,12 +4,13 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 
-from skm_study import StudyError, advice, folders, prose, records, sources
-from skm_study.folders import Folder
+from skm_study.project import StudyError, advice, folders, records, sources
+from skm_study.project.folders import Folder
 from skm_study.publish import site
-from skm_study.run import comparison, plan, runner
-from skm_study.run.comparison import Comparison
+from skm_study.run import plan, runner
 from skm_study.run.plan import Plan
+from skm_study.verdicts import claims, comparison, prose
+from skm_study.verdicts.comparison import Comparison
 
 
 def reproduce(request: Namespace) -> None:
@@ -30,7 +31,7 @@ def figures(request: Namespace) -> None:
 
 def analyze(request: Namespace) -> None:
     """Read the file here first, so that a fault in it is reported at once, and plainly."""
-    from skm_study import your_table
+    from skm_study.analyze import your_table
 
     if not (request.csv and request.target):
         raise StudyError("Name a file and a column, as in CSV=plants.csv TARGET=species.")
@@ -50,7 +51,7 @@ def analyze(request: Namespace) -> None:
 
 
 def predict(request: Namespace) -> None:
-    from skm_study.run import predicting
+    from skm_study.analyze import predicting
 
     predicting.predict(request)
 
@@ -65,7 +66,7 @@ def verify(request: Namespace) -> None:
     ours, theirs = (records.digests(records.outputs(x, *run.numbers)) for x in (run.out, home))
     n_same = len(ours.items() & theirs.items())
     print(f"{n_same} of {len(ours)} files are byte-identical to the published ones.")
-    unchecked = ("other settings", "too few seeds")
+    unchecked = ("held", "moved", "too few seeds")
     if failed := [each.name for each in comparisons if each.failure or each.status in unchecked]:
         raise StudyError(f"Verification failed for {', '.join(failed)}.")
     print("Verified: no verdict is reversed, and no estimate moved more than the seeds explain.")
@@ -79,7 +80,7 @@ def other_seeds(request: Namespace) -> None:
         seed = next(iter(run.steps.values()))["seed"]
         with runner.locked(home):
             path = home.results / "other_seeds" / f"seed-{seed}.json"
-            records.store_claims(path, run.numbers, judged)
+            claims.store(path, run.numbers, judged)
             refresh_documents()
 
 
@@ -120,9 +121,9 @@ def _run_and_compare(run: Plan) -> list[Comparison]:
             f"Section {sources.LARGE} is left out. `{advice.command('reproduce-large')}` runs it."
         )
     with runner.locked(run.out):
-        published, changes = records.claims(home), _other_settings(run)
+        published, changes = claims.stored(home), _other_settings(run)
         runner.run(run)
-        rerun = [claim for claim in records.claims(run.out) if claim["section"] in run.numbers]
+        rerun = [claim for claim in claims.stored(run.out) if claim["section"] in run.numbers]
         comparisons = comparison.compare(published, rerun, changes)
         if published and comparisons:
             print(f"\n{comparison.report(comparisons)}\n")
@@ -166,7 +167,7 @@ def _edits(home: Folder, rerun: list[str]) -> list[str]:
 
     made = records.sections(home)
     edits = [edit for number in made for edit in records.edits(home, number)]
-    if unrecorded := sorted({*rerun, *(c["section"] for c in records.claims(home))} - set(made)):
+    if unrecorded := sorted({*rerun, *(c["section"] for c in claims.stored(home))} - set(made)):
         edits.append(f"provenance.json has no record of section {prose.listed(unrecorded)}")
     if edits:  # the text is written from the results, so it cannot be judged by edited ones
         return edits

@@ -14,7 +14,7 @@ import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
-from skm_study.parameters import Parameters
+from skm_study.project.parameters import Parameters
 
 KERNEL_OPTIONS = [
     "--HistoryManager.hist_file=:memory:",

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from skm_study import StudyError, folders, parameters, records, sources
-from skm_study.folders import Folder
-from skm_study.parameters import Parameters
-from skm_study.sources import SUMMARY, Source
+from skm_study.project import StudyError, folders, parameters, records, sources
+from skm_study.project.folders import Folder
+from skm_study.project.parameters import Parameters
+from skm_study.project.sources import SUMMARY, Source
 
 LONGEST_FOLDER_NAME = 80
 
@@ -22,7 +22,7 @@ class Plan:
     steps: dict[Source, Parameters]
     out: Folder
     jobs: int
-    reuse: str  # which stored tables serve in place of training: see sweeps.MUST_MATCH
+    reuse: str  # which stored tables serve in place of training: see folders.Run
     scheduler: str | None = None
     data_dir: Path | None = None
     table_folder: Path | None = None  # of a user's table, which the parameters name without it
@@ -58,7 +58,8 @@ def for_training(request: Namespace, values: Parameters | None = None) -> Plan:
     data_dir = _checked_folder(Path(named).expanduser().resolve()) if named else None
     reuse = "resume" if request.resume else ""
     jobs = request.jobs or cpu_count()
-    return Plan(steps, out, jobs, reuse, request.scheduler, data_dir, table_folder)
+    scheduler = request.scheduler or os.environ.get("SKM_SCHEDULER")
+    return Plan(steps, out, jobs, reuse, scheduler, data_dir, table_folder)
 
 
 def for_drawing(request: Namespace) -> Plan:
@@ -88,7 +89,9 @@ def _chosen(only: str | None, *, with_summary: bool) -> list[Source]:
     if only is None:
         return sources.usual_sources()
     numbers = [sources.find(name.strip()).number for name in only.split(",")]
-    return [x for x in sources.all_sources() if x.number in numbers + [SUMMARY] * with_summary]
+    if with_summary:
+        numbers.append(SUMMARY)
+    return [source for source in sources.all_sources() if source.number in numbers]
 
 
 def _folder_name(chosen: list[Source], wanted: Parameters, quick: bool) -> str:
@@ -121,5 +124,5 @@ def _check_ours(out: Folder) -> None:
     if out == folders.published():
         raise StudyError(f"{folders.shown(out.root)} holds the published outputs. Choose another.")
     for part in map(_checked_folder, (out.rendered, out.figures, out.results, out.models)):
-        if any(part.glob("*")) and not records.sections(out):
+        if folders.files(part, "*") and not records.sections(out):
             raise StudyError(f"{folders.shown(part)} holds files that no run of the study made.")

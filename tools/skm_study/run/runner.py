@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from threading import Lock
 
 from filelock import FileLock, Timeout
 
-from skm_study import StaleTable, StudyError, advice, claims, folders, prose, records
-from skm_study.folders import Folder
+from skm_study.project import StudyError, advice, folders, records
+from skm_study.project.folders import Folder, Run
+from skm_study.project.sources import SUMMARY, Source
 from skm_study.run import cluster
 from skm_study.run.notebook import Notebooks
 from skm_study.run.plan import Plan
-from skm_study.sources import SUMMARY, Source
+from skm_study.sweep.sweeps import StaleTable
+from skm_study.verdicts import claims, prose
 
 SECTIONS_AT_ONCE = 4  # so that the workers have seeds to run while a notebook starts or draws
 TO_FINISH = "Finished sweeps are kept. To go on, repeat the command with RESUME=1 (--resume)."
@@ -42,7 +45,7 @@ def locked(folder: Folder) -> Iterator[None]:
 
 def run(plan: Plan) -> None:
     """Call this while holding the lock of `plan.out`. The summary comes last."""
-    records.claims(plan.out)  # a damaged file should stop us now, not after the first section
+    claims.stored(plan.out)  # a damaged file should stop us now, not after the first section
     shutil.rmtree(plan.out.scratch, ignore_errors=True)  # of a run that was killed
     plan.out.scratch.mkdir()
     if plan.table_folder and not plan.only_draws:
@@ -74,15 +77,11 @@ def _run_together(plan: Plan, sections: list[Source], notebooks: Notebooks) -> N
 def _run_section(plan: Plan, source: Source, notebooks: Notebooks) -> None:
     started, scratch = time.monotonic(), Folder(plan.out.scratch / source.number)
     _say(f"{source.name}: started")
-    variables = {
-        "SKM_OUT": str(scratch.root),
-        "SKM_DESTINATION": str(plan.out.root),
-        "SKM_STUDY": str((plan.out if plan.out.claims.exists() else folders.published()).root),
-        "SKM_REUSE": plan.reuse,
-        "SKM_TABLE_FOLDER": str(plan.table_folder or ""),
-    }
+    study = plan.out if plan.out.claims.exists() else folders.published()
+    told = Run(scratch.root, plan.out.root, study.root, plan.reuse, plan.table_folder or Path())
     page = scratch.rendered / source.path.name
-    failure = notebooks.execute(source.path, page, source.changes(plan.steps[source]), variables)
+    changes = source.changes(plan.steps[source])
+    failure = notebooks.execute(source.path, page, changes, told.as_variables())
     if failure or not scratch.claims.exists():
         report = f"Section {source.name} failed: {failure or 'it never called section.finish()'}"
         if page.exists():
@@ -95,8 +94,8 @@ def _run_section(plan: Plan, source: Source, notebooks: Notebooks) -> None:
     with _ONE_WRITER:
         _move_outputs(plan, source, scratch, seconds)
     lines = [f"{source.name}: done in {seconds:.0f} s"]
-    for claim in [] if plan.only_draws else records.claims(scratch):
-        if claim["core"]:
+    for claim in claims.stored(scratch):
+        if claim["core"] and not plan.only_draws:
             lines += [f"  {claims.outcome(claim)}: {claim['statement']}. {prose.measured(claim)}"]
     _say("\n".join(lines))
 
@@ -107,7 +106,7 @@ def _move_outputs(plan: Plan, source: Source, scratch: Folder, seconds: float) -
     # Only training makes a model, so drawing keeps the one that is there.
     kept = {path for path in own if plan.only_draws and path.parent == out.models}
     record, files = records.sections(out).get(number, {}), records.digests([*drafts, *kept])
-    tables = f"{number}_digests.json"
+    tables = out.digests_of(number).name
     same_tables = record.get("files", {}).get(tables) == files.get(tables)
     if not (record and (plan.only_draws or (plan.reuse and same_tables))):
         record = {
@@ -122,10 +121,11 @@ def _move_outputs(plan: Plan, source: Source, scratch: Folder, seconds: float) -
 
     moves = {path: out.root / path.relative_to(scratch.root) for path in drafts}
     with folders.replacing(own - kept, moves):
-        records.store_claims(out.claims, [number], folders.read_json(scratch.claims, []))
+        claims.store(out.claims, [number], folders.read_json(scratch.claims, []))
         records.store_section(out, number, record | {"claims": records.claims_digest(out, number)})
-    for table in [] if plan.only_draws else out.unfinished.outputs_of(number):
-        table.unlink()
+    if not plan.only_draws:
+        for table in out.unfinished.outputs_of(number):
+            table.unlink()
 
 
 def _remedy(plan: Plan, source: Source, failure: str) -> str:
@@ -140,4 +140,5 @@ def _remedy(plan: Plan, source: Source, failure: str) -> str:
 
 
 def _say(text: str) -> None:
-    print("\r\x1b[K" * sys.stdout.isatty() + text, flush=True)  # over any progress bar
+    over_the_bar = "\r\x1b[K" if sys.stdout.isatty() else ""
+    print(over_the_bar + text, flush=True)

@@ -1,3 +1,0 @@
-import skm
-
-raise SystemExit(skm.main())

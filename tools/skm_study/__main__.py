@@ -1,0 +1,3 @@
+from skm_study.run.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,121 @@
+"""What a notebook parameter may be set to."""
+
+import ast
+import difflib
+import re
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from skm_study.project import StudyError
+
+Parameters = dict[str, Any]
+
+# A quoted value is matched whole, so that nothing inside it is taken for the next name.
+QUOTED_OR_NAME = re.compile(
+    r"""(?<=[=\[(,])\s*(?P<quote>['"])(?:\\.|[^\\])*?(?P=quote)|(?:^|[\s,]+)(?P<name>\w+)\s*="""
+)
+
+
+@cache
+def known() -> dict[str, dict[str, Any]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def quick() -> Parameters:
+    return {name: entry["quick"] for name, entry in known().items() if "quick" in entry}
+
+
+def injected(namespace: Mapping[str, Any]) -> list[str]:
+    """The names that papermill set. It only warns of one that the notebook lacks."""
+    cells = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters\n")]
+    return [name for cell in cells for name in re.findall(r"^(\w+) = ", cell, re.MULTILINE)]
+
+
+def parse(assignments: Iterable[str]) -> Parameters:
+    """Read text such as "n_train=300 widths=[5, 50]"."""
+    values: Parameters = {}
+    for text in assignments:
+        starts = [found for found in QUOTED_OR_NAME.finditer(text) if found["name"]]
+        stray_end, *ends = [found.start() for found in starts] + [len(text)]
+        if stray := text[:stray_end].strip():
+            raise StudyError(f"Expected name=value, as in n_train=300, but got {stray!r}.")
+        for found, end in zip(starts, ends, strict=True):
+            if found["name"] in values:
+                raise StudyError(f"{found['name']} is set twice.")
+            values[found["name"]] = literal(text[found.end() : end])
+    return values
+
+
+def literal(text: str) -> object:
+    """The value that the text spells, or the text itself, which `check` then refuses."""
+    try:
+        return ast.literal_eval(text.strip())
+    except (SyntaxError, ValueError, TypeError, RecursionError):
+        return text.strip()
+
+
+def check_names(names: Iterable[str], valid: Collection[str]) -> None:
+    for name in names:
+        if name not in valid:
+            nearest = "".join(
+                f" Did you mean {n}?" for n in difflib.get_close_matches(name, valid, 1)
+            )
+            raise StudyError(
+                f"There is no parameter {name}.{nearest} Choose from: {', '.join(valid)}."
+            )
+
+
+def check(name: str, value: object, default: object) -> None:
+    """A parameter that parameters.toml does not list need only have the type of its default."""
+    entry, items = known().get(name, {}), value if isinstance(value, list) else [value]
+    if "least" in entry:
+        kinds = (int,) if isinstance(entry["least"], int) else (int, float)
+        fits = bool(items) and all(
+            type(item) in kinds and entry["least"] <= item <= entry["most"] for item in items
+        )
+    elif "choices" in entry:  # in a live notebook, a kernel may be a function
+        fits = all(item in entry["choices"] or callable(item) for item in items)
+    elif default == []:
+        fits = all(isinstance(item, str) for item in items)
+    else:
+        fits = default is None or type(value) is type(default)
+        fits |= (type(value), type(default)) == (int, float)
+    if not fits or (default is not None and isinstance(value, list) != isinstance(default, list)):
+        raise StudyError(f"{name} must be {allowed(name, default)}, but got {value!r}.")
+
+
+def allowed(name: str, default: object) -> str:
+    entry = known().get(name, {})
+    if "choices" in entry:
+        return f"one of {', '.join(map(repr, entry['choices']))}"
+    if "least" in entry:
+        kind = "whole number" if isinstance(entry["least"], int) else "number"
+        bounds = f"from {entry['least']:,} to {entry['most']:,}"
+        if isinstance(default, list):
+            return f"a list of {kind}s {bounds}, such as {default}"
+        return f"a {kind} {bounds}"
+    if default == []:
+        return "a list of names, such as ['a','b']"
+    return "text" if isinstance(default, str) else f"a value like {default!r}"
+
+
+def showable(values: Parameters) -> Parameters:
+    """Those that a page can show as they are. The others may hold a user's own text."""
+    return {name: x for name, x in values.items() if name == "kernel" or _is_numeric(x)}
+
+
+def as_text(values: Mapping[str, object]) -> str:
+    """The inverse of `parse`."""
+    return " ".join(f"{name}={_spelled(value)}" for name, value in values.items())
+
+
+def _spelled(value: object) -> str:
+    return f"[{','.join(map(repr, value))}]" if isinstance(value, list) else repr(value)
+
+
+def _is_numeric(value: object) -> bool:
+    items = value if isinstance(value, list) and value else [value]
+    return all(type(item) in (int, float) for item in items)

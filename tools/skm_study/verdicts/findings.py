@@ -1,0 +1,124 @@
+"""The sentences of findings.toml, with a run's numbers, if that run's verdicts bear them out."""
+
+import math
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from string import Formatter
+from types import SimpleNamespace
+from typing import Any
+
+from skm_study.measure import searches, standings
+from skm_study.project import records
+from skm_study.project.folders import Folder
+from skm_study.project.guesses import Guesses
+from skm_study.verdicts import claims, prose
+from skm_study.verdicts.claims import Claim
+
+NOT_BORNE_OUT = "**This run does not bear out our summary here.** Its verdicts are:"
+SEARCH_TABLES = ("07_search", "07_trees", "07_rotated", "07_advice")
+
+
+@cache
+def written() -> dict[str, dict[str, Any]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def text(name: str, judged: Iterable[Claim], guesses: Guesses, values: Mapping[str, Any]) -> str:
+    """Nothing, if the run lacks a section that the finding needs."""
+    entry, by_id = written()[name], {claim["id"]: claim for claim in judged}
+    fields = vars(guesses) | {"more_features": guesses.more_features, **values}
+    fields |= {key: _numbers(claim) for key, claim in by_id.items()}
+    needs = entry.get("rests_on", {})
+    named = {field.split(".")[0] for _, field, *_ in Formatter().parse(entry["text"]) if field}
+    if not named.union(needs) <= set(fields):
+        return ""
+    basis = [by_id[key] for key in needs]
+    if all(
+        claims.outcome(x) in needs[x["id"]].split(" or ") and x["low"] is not None for x in basis
+    ):
+        return re.sub(r" -(?=\d)", " −", entry["text"].format_map(fields))
+    lines = [
+        f"- {prose.badge(x)}: {prose.statement(x)}. {prose.measured(x)}. {prose.reason(x)}".strip()
+        for x in basis
+    ]
+    return "\n".join([NOT_BORNE_OUT, "", *lines])
+
+
+def of_run(folder: Folder) -> dict[str, str]:
+    """The findings of the article and the README, by name."""
+    judged = claims.stored(folder)
+    values = _counts(judged) | _search(folder) | _causes(folder) | _tables(folder)
+    names = [name for name in written() if not name.isdigit()]
+    return {name: text(name, judged, guesses_of(folder), values) for name in names}
+
+
+def guesses_of(folder: Folder) -> Guesses:
+    """The settings of the run's main experiment, or if it has none, of its other sections."""
+    made = records.sections(folder)
+    settings: dict[str, object] = {}
+    for number in sorted(made, key=lambda number: number == "07"):
+        settings |= made[number]["parameters"]
+    return Guesses.of(settings)
+
+
+def _numbers(claim: Claim) -> SimpleNamespace:
+    value = math.nan if claim["estimate"] is None else claim["estimate"]
+    plain = {key: claim[key] for key in ("low", "high", "n")} | (claim["learned"] or {})
+    return SimpleNamespace(value=value, points=100 * value, **plain)
+
+
+def _counts(judged: list[Claim]) -> dict[str, Any]:
+    counts = Counter(claims.outcome(claim) for claim in judged if prose.group(claim) == "post")
+    return {f"n_{name}": counts[name] for name in claims.VERDICTS} | {"n_claims": counts.total()}
+
+
+def _field(model: str) -> str:
+    """As in "skm_with_penalty"."""
+    return re.sub(r"\W+", "_", model.lower())
+
+
+def _search(folder: Folder) -> dict[str, Any]:
+    """Each model's accuracy with few columns, with many, trained again, and rotated."""
+    if not (tables := records.tables(folder, *SEARCH_TABLES)):
+        return {}
+    trials, trees, rotated, advice = tables
+    values = {"n_trials": trials.trial.nunique(), "n_fresh": advice.seed.nunique()}
+    for name, (n_features, part) in zip(("few", "many"), trials.groupby("n_features"), strict=True):
+        values |= searches.best(part).mean().rename(_field).add_suffix(f"_{name}").to_dict()
+        values[f"boosted_trees_{name}"] = trees[trees.n_features == n_features].test.mean()
+        advised = advice[advice.n_features == n_features].accuracy
+        values[f"advice_{name}"] = advised.median()
+        values[f"advice_learns_{name}"] = (advised >= guesses_of(folder).failed_below).sum()
+    for name, (_, part) in zip(("again", "rotated"), rotated.groupby("rotate"), strict=True):
+        values |= part.groupby("model").test.mean().rename(_field).add_suffix(f"_{name}").to_dict()
+    return values | {f"advice_{x}": advice[x].iloc[0] for x in ("penalty", "batch_size", "epochs")}
+
+
+def _causes(folder: Folder) -> dict[str, Any]:
+    """The seeds in which each head learned the ring, and how trees do on real tables."""
+    if not (tables := records.tables(folder, "17_heads", "17_real_tables")):
+        return {}
+    heads, real_tables = tables
+    final = heads.groupby(["model", "seed"]).test_accuracy.last()
+    learned = (final >= guesses_of(folder).failed_below).groupby("model").sum()
+    errors = standings.errors(real_tables.query("noise"))
+    means = standings.geometric_mean(errors)
+    return learned.rename(_field).to_dict() | {
+        "n_head_runs": heads.seed.nunique(),
+        "trees_error_ratio": means["Boosted trees"] / means.SKM,
+        "tables_won_by_trees": (errors["Boosted trees"] < errors.SKM).sum(),
+    }
+
+
+def _tables(folder: Folder) -> dict[str, Any]:
+    """By how much the blend's error is lower than each rival's."""
+    if not (tables := records.tables(folder, "12_tables")):
+        return {}
+    errors = standings.errors(tables[0])
+    ratios = errors.rdiv(errors[standings.BLEND], axis=0).rename(columns=_field)
+    on_average = (1 - standings.geometric_mean(ratios)).add_prefix("less_than_")
+    return on_average.to_dict() | (1 - ratios.median()).add_prefix("median_less_than_").to_dict()
