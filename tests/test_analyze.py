@@ -52,8 +52,9 @@ def test_a_file_becomes_a_page_and_a_model_and_its_text_stays_text(tmp_path, cap
     assert ">&lt;script&gt;alert(1)&lt;/script&gt;</p></td>" in page.text
     assert ">a|b</p></td>" in page.text
     for text in (page.text.partition("How well can it be predicted?</h2>")[0], run.stdout):
-        assert all(x in text for x in ("is a toy", "wrong labels", "stay in one fold", "FOLDS"))
-    assert run.stdout.startswith("Rows with the same 'ward' stay in one fold")
+        assert all(x in text for x in ("is a toy", "wrong labels", "models is for a new"))
+    assert "For a new 'ward', the SKM blend has" in run.stdout
+    assert list(out.glob("site/results/*")) == []
     for file in (x for x in out.rglob("*") if x.is_file() and ".skm" not in x.parts):
         content = file.read_bytes()
         assert not any(x.encode() in content for x in (tmp_path.name, "/acme", "ward-")), file

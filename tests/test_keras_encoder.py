@@ -2,6 +2,8 @@
 
 import pickle
 import random
+import subprocess
+import sys
 
 import keras
 import numpy as np
@@ -92,3 +94,25 @@ def test_later_changes_to_the_encoder_reach_neither_the_model_nor_its_pickle(can
     if can_be_copied:
         restored = pickle.loads(pickle.dumps(model))
         np.testing.assert_array_equal(restored.predict_proba(counts), expected)
+
+
+SCRIPT = """
+import keras, skm
+from sklearn.model_selection import cross_val_score
+
+@keras.saving.register_keras_serializable()
+class Doubled(keras.layers.Layer):
+    def __init__(self, **options):
+        super().__init__(**options)
+
+    def call(self, x):
+        return 2 * keras.ops.tanh(x)
+
+model = skm.SKMClassifier(keras.Sequential([Doubled(), keras.layers.Dense(2)]), steps=2)
+print(len(cross_val_score(model, *skm.make_ring(40, 2), cv=2, n_jobs=2, error_score="raise")))
+"""
+
+
+def test_a_layer_from_the_users_script_reaches_other_processes(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "2\n"

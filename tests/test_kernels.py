@@ -296,3 +296,28 @@ def test_a_gpus_rounded_products_reach_no_result(gpus, monkeypatch):
         *(abs(loss(points) - exact(POINTS)) for loss, exact in loss_cases("gaussian", formula)[1:]),
     ]
     assert [float(error) < 1e-5 for error in errors] == [bool(gpus)] * 4
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda s, xp: s / (1 + xp.median(s)),
+        lambda s, xp: s / (1 + xp.mean(s)),
+        lambda s, xp: s * xp.size(s),
+        lambda s, xp: xp.cumsum(s),
+    ],
+)
+def test_a_kernel_that_is_no_function_of_one_distance_is_refused(kernel):
+    with pytest.raises(ValueError, match="applies only arithmetic"):
+        skm.kernel_average(QUERIES, POINTS, np.arange(24), kernel=kernel)
+
+
+@pytest.mark.parametrize("kind", [keras.Variable, tf.Variable])
+@pytest.mark.parametrize(
+    "use",
+    [lambda s, v, xp: s * v, lambda s, v, xp: v * s, lambda s, v, xp: xp.exp(v) * s],
+)
+def test_a_kernel_with_a_variable_is_refused_with_the_way(kind, use):
+    scale = kind(2.0)
+    with pytest.raises(ValueError, match="subclass SKMHead"):
+        skm.SKMHead(kernel=lambda s, xp: use(s, scale, xp))

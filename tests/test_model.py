@@ -305,3 +305,25 @@ def test_misuse_is_named():
     unflattened.compile(loss="mse")
     with pytest.raises(ValueError, match=r"one output \(rows, columns\)"):
         unflattened.fit(X[:, None], Y)
+
+
+def test_validation_embeds_the_support_with_the_weights_that_a_callback_swaps_in():
+    model, swap = compiled(), keras.callbacks.SwapEMAWeights()
+    model.compile(keras.optimizers.Adam(0.03, use_ema=True), "sparse_categorical_crossentropy")
+    run = model.fit(X, Y, epochs=3, validation_data=(X_TEST, Y_TEST), callbacks=[swap], verbose=0)
+    at_the_end = model.evaluate(X_TEST, Y_TEST, verbose=0)  # which has the averaged weights
+    assert run.history["val_loss"][-1] == pytest.approx(at_the_end, rel=1e-5)
+
+
+def test_a_test_step_under_tf_function_cannot_predict_rows_from_each_other():
+    class Own(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.head = SKMHead(n_classes=2)
+
+        @tf.function
+        def test_step(self, data):
+            return {"mean": tf.reduce_mean(self.head(list(data)))}
+
+    with pytest.raises(ValueError, match="from each other's"):
+        Own().test_step((tf.constant(X, tf.float32), tf.constant(Y)))

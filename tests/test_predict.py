@@ -1,5 +1,6 @@
 """`make predict`: new rows are read as the training rows were, and each gets one row of output."""
 
+import errno
 import json
 import pickle
 import shlex
@@ -13,6 +14,7 @@ from pages import Page
 from pandas.testing import assert_frame_equal
 from projects import without_a_cluster
 
+import skm
 from skm_extras.tables import spreadsheets
 from skm_extras.tables.grid import Options
 from skm_extras.tables.kept_model import KeptModel
@@ -47,7 +49,7 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("houses")
     path = folder / "train.csv"
     path.write_text("Houses\n" + HOUSES.to_csv(**GERMAN), encoding="utf-8")
-    arguments = ["--out", str(folder / "my run"), "--set", "steps=30"]
+    arguments = ["--out", str(folder / "my run"), "--set", "steps=30 missing=[-200]"]
     with without_a_cluster():
         assert main(["analyze", str(path), "price", *arguments]) == 0
     return Folder(folder / "my run")
@@ -70,12 +72,12 @@ def test_the_page_answers_in_the_targets_units_and_explains_only_what_ran(run):
     text = Page(run.site / "index.html").text
     found = pd.read_csv(run.results / "16_predictions.csv")
     assert found.actual.tolist() == HOUSES.price[found.line - FIRST_LINE].tolist()
-    assert set(found.line) == set(FIRST_LINE + HOUSES.dropna().sold.nlargest((N - 2) // 2).index)
+    assert set(found.line) == set(FIRST_LINE + HOUSES.dropna().index)
     rmse = np.sqrt(np.square(found.actual - found.prediction).groupby(found.fold).mean()).mean()
     assert f">SKM blend</p></td>\n<td><p>{rmse:,.0f}</p>" in text
     assert all(part in text for part in (">CatBoost</p>", ">Linear model</p>", "] is 街区"))
     assert ">NCA</p>" not in text
-    assert "predict later rows from earlier ones" in text
+    assert "For rows like these, the SKM blend has" in text
     assert set(pd.read_csv(run.results / "16_columns.csv").name) == set(HOUSES.columns[1:-1])
 
 
@@ -114,16 +116,74 @@ def test_a_target_that_cannot_be_read_gives_no_score(predict, capsys):
     assert "There is no score. Line 3 has 'sold'" in capsys.readouterr().out
 
 
-def test_only_a_far_row_is_marked(predict):
-    rows = HOUSES.head(3).assign(area=[*HOUSES.area[:2], 5000], rate=["4%", "90%", "4%"])
-    assert predict(pd.concat([HOUSES.head(1), rows[1:]])).far_from_training.tolist() == [0, 1, 1]
-
-
-@pytest.mark.parametrize("change", [{"sold": None}, {"area": None}, {"zip": None}, {"zip": "1"}])
-def test_a_value_that_training_never_had_is_far(predict, change):
+@pytest.mark.parametrize(
+    ("change", "is_far"),
+    [
+        *[({"area": x}, True) for x in (5000, None, -200)],
+        *[({"zip": x}, True) for x in (None, "1")],
+        ({"rate": "90%"}, False),
+        ({"sold": None}, False),
+        ({"sold": pd.Timestamp("2030-01-01")}, False),
+    ],
+)
+def test_a_row_is_far_and_has_no_interval_only_if_the_column_matters(predict, change, is_far):
     found = predict(HOUSES.head(3).assign(**change))
-    assert found.far_from_training.all()
-    assert found.low_90.isna().all() == ("zip" not in change)
+    assert found.far_from_training.tolist() == [is_far] * 3
+    assert found[["low_90", "high_90"]].isna().to_numpy().tolist() == [[is_far, is_far]] * 3
+
+
+def test_a_classifier_marks_far_rows_by_the_same_rule(tmp_path):
+    HOUSES.assign(price=HOUSES.area > 120).to_csv(tmp_path / "t.csv", **GERMAN)
+    table = Table(tmp_path / "t.csv", "price", Options())
+    rows = your_table.Problem(table.X, table.y, "classification")
+    model = skm.SKMClassifier(["scales"], steps=60, random_state=0)
+    KeptModel.fit(model, rows, table, 1.0, np.random.default_rng(0)).save(tmp_path)
+    kept, X = KeptModel.load(tmp_path), table.X.head(20)
+    assert kept.predict(X.assign(area=260.0)).far_from_training.all()
+    assert kept.predict(X.assign(rate=90)).far_from_training.mean() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("a,b,y\n1.5,2,u\n2.5,3,v", "a;b\n1,125;2", None),
+        ("a\tb\ty\n1.5\t2\tu\n2.5\t3\tv", "a\tb\n1,125\t2", None),
+        ("a;b;y\n1,5;2;u\n2,5;3;v", "a,b\n1.125,2", None),
+        ("a,b,y\n1.5,2,u\n2.5,3,v", "a;b\n1,125.5;2", 1125.5),
+        ("a,b,y\n1.5,2,u\n2.5,3,v", 'a,b\n"1,125",2', 1125),
+        ("a;b;y\n1.5;2;u\n2.5;3;v", "a;b\n1.125;2", 1.125),
+    ],
+)
+def test_training_alone_makes_no_mark_one_of_thousands(tmp_path, old, new, expected):
+    (tmp_path / "old.csv").write_text(old)
+    (tmp_path / "new.csv").write_text(new)
+    layout = Layout.of(Table(tmp_path / "old.csv", "y", Options()))
+    if expected is None:
+        with pytest.raises(ValueError, match=r"'1[.,]125'.*decimal="):
+            layout.read(tmp_path / "new.csv", Options())
+    options = Options(decimal=None if expected else new.partition("125")[0][-1])
+    assert layout.read(tmp_path / "new.csv", options)[0].a.tolist() == [expected or 1.125]
+
+
+@pytest.mark.parametrize("failing", ["write", "write_json"])
+def test_a_full_disk_leaves_the_earlier_predictions_whole(run, tmp_path, monkeypatch, failing):
+    def fill_up(path, _):
+        if failing == "write":
+            path.write_text("line,predi")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    out = tmp_path / "out" / "found.csv"
+    command = ["predict", str(run.root), str(tmp_path / "new.csv"), f"--out={out}"]
+    HOUSES.head(2).to_csv(tmp_path / "new.csv", **GERMAN)
+    assert main(command) == 0
+    before = out.read_bytes()
+    HOUSES.head(5).to_csv(tmp_path / "new.csv", **GERMAN)
+    with monkeypatch.context() as patch:
+        patch.setattr(spreadsheets if failing == "write" else folders, failing, fill_up)
+        assert main(command) == 1
+    assert [path.read_bytes() for path in out.parent.iterdir()] == [before]
+    assert main(command) == 0
+    assert len(pd.read_csv(out)) == 5
 
 
 def test_intervals_widen_until_they_hold_nine_in_ten():
@@ -148,12 +208,12 @@ def test_rows_that_differ_from_training_are_refused(predict, capsys, rows, messa
     assert message in capsys.readouterr().err
 
 
-def test_a_bad_row_and_an_empty_one_keep_their_places(predict):
+def test_a_bad_row_keeps_its_place_and_empty_ones_are_passed_over(predict):
     header, first, second = HOUSES.head(2).to_csv(**GERMAN).splitlines()
-    lines = [header, "short", first, ";" * 6, second.replace("%", " kg")]
+    lines = [header, "short", first, ";" * 6, second.replace("%", " kg"), ";" * 6, ";" * 6]
     found = predict("\n".join(lines), "--set", "skip_bad_rows=True")
-    assert found.line.tolist() == [2, 3, 4, 5]
-    assert found.prediction.notna().tolist() == [False, True, True, False]
+    assert found.line.tolist() == [2, 3, 5]
+    assert found.prediction.notna().tolist() == [False, True, False]
     assert found.problem[0] == "It does not have the header's 7 cells, but 1."
 
 
@@ -204,7 +264,7 @@ def test_a_folder_of_the_first_release_gets_the_command_to_run_again(run, tmp_pa
     del record["sections"]["16"]["parameters"]["encoding"]
     folders.write_json(old.provenance, record)
     assert main(["predict", str(old.root), "new.csv"]) == 1
-    expected = ["make", "analyze", "CSV=train.csv", "TARGET=price", "SET=steps=30"]
+    expected = ["make", "analyze", "CSV=train.csv", "TARGET=price", "SET=missing=[-200] steps=30"]
     assert shlex.split(capsys.readouterr().err.splitlines()[-1]) == [
         *expected,
         f"OUT={old.root}-again",

@@ -310,7 +310,11 @@ def test_dates_that_fit_both_orders_need_the_keyword(report):
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        ([f"{22 + i // 12}/{1 + i % 12:02}/01" for i in range(36)], "the year comes first"),
+        (
+            [f"{22 + i // 12}/{1 + i % 12:02}/01" for i in range(36) if i % 7],
+            "the year comes first",
+        ),
+        ([f"01.{month:02}.2019" for month in range(1, 13)], "comes first"),
         (["13/01/24", "16/03/24"], "the year comes first"),
         ([f"01/13/{year % 100:02}" for year in range(1925, 2020, 3)], "the century"),
         (["13/01/24", "31/02/24"], "the year comes first"),
@@ -502,6 +506,156 @@ def test_empty_and_unnamed_columns_and_rows_without_a_target_are_noted(report):
 def test_wrong_options_are_refused(report, options, cause):
     with pytest.raises(ValueError, match=cause):
         report(CLEAN, **options)
+
+
+MONTHS, DAYS = (
+    pd.date_range("2021", periods=30, freq="MS"),
+    pd.date_range("2023-03-05", periods=200),
+)
+QUARTERS = pd.period_range("2019", periods=12, freq="Q")
+
+
+@pytest.mark.parametrize(
+    ("dates", "cells"),
+    [
+        (QUARTERS.start_time, QUARTERS.strftime("%YQ%q")),
+        (QUARTERS.start_time, QUARTERS.strftime("%Y-Q%q")),
+        (QUARTERS.start_time, QUARTERS.strftime("Q%q %Y")),
+        (DAYS, DAYS.strftime("%d%b%Y").str.upper()),
+        (DAYS, DAYS.strftime("%d%b%y")),
+        (DAYS, DAYS.strftime("%d/%m/%y")),
+        (DAYS, DAYS.strftime("%y/%m/%d")),
+        (MONTHS, MONTHS.strftime("%d.%m.%Y")),
+        (MONTHS, MONTHS.strftime("%m/%d/%Y")),
+    ],
+)
+def test_quarters_and_the_only_reading_in_even_steps_are_dates(report, dates, cells):
+    assert report(with_column(cells)).X.x.tolist() == (dates - pd.Timestamp(0)).days.tolist()
+
+
+@pytest.mark.parametrize("name", ["x", "y"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        MONTHS.strftime("%b-%y")[:6],
+        MONTHS.strftime("%m.%Y"),
+        DAYS.strftime("%G-W%V"),
+        DAYS.strftime("%a %d %b %Y"),
+        [f"{100 + n}/{60 + n % 9}" for n in range(40)],
+        [f"{n // 7}h {n}m" for n in range(40)],
+    ],
+)
+def test_a_pattern_of_digits_that_cannot_be_read_is_refused(report, name, cells):
+    content = f"{name},{'k' if name == 'y' else 'y'}\n" + "".join(f"{x},1\n" for x in cells)
+    with pytest.raises(ValueError, match=f"Line 2 has '{cells[0]}' in column '{name}'.*text="):
+        report(content)
+    table = report(content, text=name)
+    assert table.X.assign(y=table.y)[name].tolist() == list(cells)
+
+
+@pytest.mark.parametrize("code", ["P{:03}", "INV-2023-{}", "scan_{}.png", "user{}@example.org"])
+def test_what_is_surely_a_code_is_left_out(report, code):
+    assert noted(report(with_column(map(code.format, range(40)))), "looks like an identifier")
+
+
+READINGS = [round(0.1 + 0.3 * n, 1) for n in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("values", "code", "written"),
+    [(READINGS, -200, "-200.0"), (READINGS, 9999, "9999"), ([1, 2, 3, 4, 5] * 4, 99, "99")],
+)
+def test_a_code_for_missing_is_refused_until_it_is_named(write, values, code, written):
+    path = write(with_column([*values, *[written] * 10]))
+    with pytest.raises(ValueError, match=rf"'{written}'.*missing=\[{code}\].*numbers=\['x'\]"):
+        read_table(path, "y")
+    for missing in (code, [code, "***"], str(code)):
+        np.testing.assert_array_equal(
+            read_table(path, missing=missing)[0].x, values + [np.nan] * 10
+        )
+    assert read_table(path, numbers="x")[0].x.tolist() == values + [code] * 10
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0] * 30 + [500 + n for n in range(30)],
+        [round(1.3**n, 2) for n in range(40)] + [500_000],
+        [0, 1, 10, 100, 1000] * 8,
+        [-1, 0, 1] * 8,
+    ],
+)
+def test_zeros_and_a_long_tail_are_data(report, values):
+    assert report(with_column(values)).X.x.tolist() == values
+
+
+def test_a_file_without_a_header_does_not_lose_its_first_row(write):
+    with pytest.raises(ValueError, match="Line 1 holds only numbers"):
+        read_table(write("0.5,1\n1.5,2\n"))
+
+
+def test_a_no_break_space_makes_no_second_label(report):
+    assert report(with_column(["New York", "New\xa0York"])).X.x.tolist() == ["New York"] * 2
+
+
+def test_any_text_can_be_declared_missing(write):
+    path = write("a,b,c,y\n1,u,***,1\n***,***,v,2\n3,v,w,3\n4,v,w,***\n")
+    with pytest.raises(ValueError, match=r"Line 3 has '\*\*\*'.*missing="):
+        read_table(path, "y")
+    with pytest.warns(UserWarning, match="line 5, without a target"):
+        X, _ = read_table(path, "y", missing=["***"], text="c")
+    assert X.isna().sum().tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["09:00-17:00", "10:00-16:00"] * 3,
+        ["07:00-11:00", "08:00-12:00"] * 3,
+        ["0", "1", "2"] * 40 + ["3+"],
+        ["1", "2"] * 40 + ["<1", "3 or more"],
+    ],
+)
+def test_shifts_and_a_scale_with_an_open_end_are_labels(report, cells):
+    assert report(with_column(cells)).X.x.tolist() == cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$1,200", "$950"], [1200, 950]),
+        (["1.200 €", "950 €"], [1200, 950]),
+        ([" $1,200.50 ", " $-   ", "$ -", "$(5.00)", "$3.00", "$4.00"], [1200.5, 0, 0, -5, 3, 4]),
+        (["$3.459", "$3.5"], [3.459, 3.5]),
+    ],
+)
+def test_money(report, cells, expected):
+    assert report(with_column(cells)).X.x.tolist() == expected
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+@pytest.mark.parametrize("target", ["c", "a", None])
+def test_what_numpy_saves(tmp_path, delimiter, target):
+    values = np.random.default_rng(0).normal(size=(5, 3))
+    np.savetxt(tmp_path / "t.txt", values, delimiter=delimiter, header=delimiter.join("abc"))
+    X, y = read_table(tmp_path / "t.txt", target)
+    np.testing.assert_array_equal(pd.concat([X, y], axis=1)[[*"abc"]], values)
+
+
+@pytest.mark.parametrize(
+    "footer",
+    ["Source: the census", "\nSource: ONS, 2023\n* provisional figures\n", '"Note: a, b",,,\n,,,'],
+)
+def test_a_footer_is_passed_over_like_a_title(report, footer):
+    table = report(CLEAN + footer)
+    assert_frame_equal(table.X.reset_index(drop=True), FEATURES)
+    assert noted(table, "below the table")
+
+
+@pytest.mark.parametrize("last", ["Bonn", "Re: hello,1,2", "Source: the census\n4,1,Bonn,a"])
+def test_a_row_that_was_cut_short_is_no_footer(report, last):
+    with pytest.raises(ValueError, match="Line 5 does not have"):
+        report(CLEAN + last)
 
 
 def test_reading_does_not_import_tensorflow():

@@ -128,3 +128,10 @@ def test_a_released_model_reads_and_predicts_new_rows_as_it_did(tmp_path, capsys
     expected = pd.read_csv(run / "predictions.csv")
     pd.testing.assert_frame_equal(pd.read_csv(out), expected, rtol=1e-4)
     assert "an RMSE of 39,0" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["reading_2_houses", "reading_2_classes"])
+def test_so_does_one_of_the_second_format_for_rows_near_and_far(tmp_path, name):
+    run, out = shutil.copytree(SAVED / name, tmp_path / "run"), tmp_path / "found.csv"
+    assert main(["predict", str(run), str(run / "new.csv"), "--out", str(out)]) == 0
+    pd.testing.assert_frame_equal(pd.read_csv(out), pd.read_csv(run / "predictions.csv"), rtol=1e-4)

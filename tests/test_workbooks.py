@@ -1,7 +1,8 @@
 """A workbook's cells keep their types, and what calamine would hide comes to light."""
 
-import zipfile
+import re
 from datetime import datetime, timedelta
+from zipfile import ZipFile
 
 import pytest
 from openpyxl import Workbook
@@ -85,7 +86,37 @@ def test_the_size_limit_holds_for_the_unpacked_workbook(read, monkeypatch):
 
 
 def test_another_archive_is_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+    with ZipFile(tmp_path / "t.zip", "w") as archive:
         archive.writestr("t.csv", "x,y\n1,a\n")
     with pytest.raises(ValueError, match=r"no \.xlsx or \.xls workbook"):
         Table(tmp_path / "t.zip", "y", Options())
+
+
+def test_a_hidden_sheet_is_read_only_if_it_is_named(read):
+    book = with_column([1, 2])
+    book.copy_worksheet(book.active)["A2"] = 7
+    book.active, book.worksheets[0].sheet_state = 1, "hidden"
+    assert [read(book, sheet=sheet).X.x[2] for sheet in (None, 0, "Sheet")] == [7, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("value", "flag", "expected"),
+    [("", "1", None), ("0", "1", None), ("0", "0", 0), ("2", "1", 2)],
+)
+def test_formulas_that_were_never_calculated_are_refused(tmp_path, value, flag, expected):
+    with_column(["=1+1", 5]).save(tmp_path / "plain.xlsx")
+    with ZipFile(tmp_path / "plain.xlsx") as plain, ZipFile(tmp_path / "t.xlsx", "w") as book:
+        for name in plain.namelist():
+            text = re.sub("</f><v ?(/>|></v>)", f"</f><v>{value}</v>", plain.read(name).decode())
+            book.writestr(name, text.replace('fullCalcOnLoad="1"', f'fullCalcOnLoad="{flag}"'))
+    if expected is None:
+        with pytest.raises(ValueError, match="never calculated"):
+            Table(tmp_path / "t.xlsx", "y", Options())
+    else:
+        assert Table(tmp_path / "t.xlsx", "y", Options()).X.x.tolist() == [expected, 5]
+
+
+def test_a_footer_is_passed_over(read):
+    book = with_column([1, 2])
+    book.active["A5"] = "Source: the census"
+    assert read(book).X.x.tolist() == [1, 2]

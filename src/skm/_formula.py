@@ -7,6 +7,7 @@ opens anywhere, and opening it runs none of the user's code.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from numbers import Real
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +20,9 @@ OPERATIONS |= {name: name for name in ("add", "subtract", "multiply", "divide", 
 OPERATIONS |= {name: name for name in ("square", "sqrt", "reciprocal", "minimum", "maximum")}
 OPERATIONS |= {name: name for name in ("exp", "expm1", "log", "log1p", "sinh", "cosh", "tanh")}
 PROBES = np.array([0, 0.01, 0.1, 1, 10, 100.0])
+WITH_WEIGHTS = (
+    "a kernel may use no variable or tensor. To learn one, subclass SKMHead, as in the manual"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Formula(np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> "Formula":
         if ufunc.__name__ not in OPERATIONS or method != "__call__":
             raise TypeError(f"it uses {ufunc.__name__}")
+        if not all(isinstance(x, Formula | Real | np.ndarray) for x in operands):
+            raise TypeError(WITH_WEIGHTS)
         steps = (x.steps if isinstance(x, Formula) else float(x) for x in operands)
         return Formula((ufunc.__name__, *steps))
 
@@ -52,13 +58,15 @@ def formula_of(function: Callable[..., Any]) -> Formula:
         return function
     try:
         formula = _lasting(function(Formula(ARGUMENT), np).steps)
+        with np.errstate(all="ignore"):
+            values, own = formula(PROBES, np), function(PROBES.copy(), np)
+        if not np.allclose(values, own, rtol=1e-6, atol=0, equal_nan=True):
+            raise ValueError("its value for one distance depends on something else")
     except (TypeError, AttributeError, ValueError) as error:
         raise ValueError(
             "kernel must be a function of (squared, xp) that applies only arithmetic with numbers, "
             f"and these functions of xp: {', '.join(sorted(OPERATIONS))}. The cause: {error}"
         ) from None
-    with np.errstate(all="ignore"):
-        values = formula(PROBES, np)
     if not (abs(values[0]) < 1e-9 < values[-1] < np.inf and (np.diff(values) >= 0).all()):
         raise ValueError(
             "kernel must give the d of exp(−γ·d), which rises from 0. At the squared distances "

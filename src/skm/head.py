@@ -10,6 +10,7 @@ training, each row of a batch is the query in turn, and is left out of the sums.
 
 from __future__ import annotations
 
+import contextlib
 import math
 import traceback
 from collections.abc import Callable, Sequence
@@ -210,8 +211,8 @@ class SKMHead(keras.layers.Layer):
     def _check(self, inputs: Sequence[tf.Tensor], sample_weight: tf.Tensor | None) -> None:
         self.compute_output_shape(keras.tree.map_structure(lambda x: tuple(x.shape), inputs))
         # `training` cannot tell: a direct call may set it, and Keras hands it only to some models.
-        callers = {frame.f_code.co_name for frame, _ in traceback.walk_stack(None)}
-        if len(inputs) == 2 and callers & {"test_step", "predict_step"}:
+        callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(None))
+        if len(inputs) == 2 and any(x.endswith(("test_step", "predict_step")) for x in callers):
             raise ValueError(
                 "SKMHead on [embeddings, targets] would predict these rows from each other's "
                 "targets, and not from the training rows. To validate or predict, use SKMModel."
@@ -261,9 +262,14 @@ def dummy_value(prior: ArrayLike | None, support: Support, leave_one_out: bool) 
 
 
 def kernel_function(kernel: str | Kernel) -> Kernel:
-    if callable(kernel):
-        return _formula.formula_of(kernel)
-    return KERNELS[_checks.check_choice("kernel", kernel, KERNELS)]
+    if not callable(kernel):
+        return KERNELS[_checks.check_choice("kernel", kernel, KERNELS)]
+    if not isinstance(kernel, _formula.Formula):  # which would freeze a variable's value
+        with tf.GradientTape() as tape, contextlib.suppress(Exception):
+            kernel(np.ones(1), np)
+        if tape.watched_variables():
+            raise ValueError(_formula.WITH_WEIGHTS)
+    return _formula.formula_of(kernel)
 
 
 def frozen_kernel(kernel: str | Kernel) -> str | Kernel:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -165,15 +166,13 @@ class SKMModel(keras.Model):
         """The average for the batch `data`."""
         return self._average(keras.utils.unpack_x_y_sample_weight(data)[0], self._embedded)
 
-    def make_test_function(self, force: bool = False) -> Any:
-        """Embed the support. Keras calls this before it evaluates; `force` traces anew."""
-        self._refresh_embedded()
-        return super().make_test_function(force)
+    def make_test_function(self, force: bool = False) -> None:
+        """Keras calls this before it evaluates; `force` traces anew."""
+        self._prepare("test_function", super().make_test_function, force)
 
-    def make_predict_function(self, force: bool = False) -> Any:
-        """Embed the support. Keras calls this before it predicts; `force` traces anew."""
-        self._refresh_embedded()
-        return super().make_predict_function(force)
+    def make_predict_function(self, force: bool = False) -> None:
+        """Keras calls this before it predicts; `force` traces anew."""
+        self._prepare("predict_function", super().make_predict_function, force)
 
     def build(self, input_shape: Any) -> None:
         """Create the encoder's weights, for inputs of `input_shape` (rows, …)."""
@@ -235,13 +234,22 @@ class SKMModel(keras.Model):
         parts = (_tensors(inputs, slice(start, start + ROWS_PER_CALL)) for start in starts)
         return tf.concat([self.encoder(part, training=False) for part in parts], axis=0)
 
-    def _refresh_embedded(self) -> None:
-        """Every time, since training, a callback or the user may have changed the weights."""
-        embedded = self._embed(self._fitted_support().points)
-        if self._embedded is None:
-            self._embedded = tf.Variable(embedded, trainable=False)
-        else:
+    def _prepare(self, name: str, make: Any, force: bool) -> None:
+        """The support is embedded at the first batch, since a callback may yet swap the weights."""
+        self._fitted_support()
+        self._is_embedded = False
+        if force or getattr(self, name) is None:
+            make(force=True)
+            setattr(self, name, partial(self._with_embedded_support, getattr(self, name)))
+
+    def _with_embedded_support(self, function: Any, batches: Any) -> Any:
+        if not self._is_embedded:
+            embedded = self._embed(self._fitted_support().points)
+            if self._embedded is None:
+                self._embedded = tf.Variable(embedded, trainable=False)
             self._embedded.assign(embedded)
+            self._is_embedded = True
+        return function(batches)
 
     def _average(self, x: tf.Tensor, embedded: tf.Tensor) -> tf.Tensor:
         _, targets, weights, _ = self._fitted_support()

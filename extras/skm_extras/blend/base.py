@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,8 @@ from skm_extras.blend import columns, encoders, members, migrations
 from skm_extras.blend.columns import Preprocessor, Table, as_table, untouched
 from skm_extras.blend.encoders import ConvEncoder, KerasEncoder, TableEncoder
 from skm_extras.blend.intervals import Intervals
-from skm_extras.blend.members import Member
+from skm_extras.blend.members import Member, Trial
+from skm_extras.blend.ranges import Ranges, columns_that_matter
 from skm_extras.blend.recipes import Recipe, recipes_for
 from skm_extras.blend.rows import for_training, in_groups, inner_folds, without_copies
 from skm_extras.blend.training import Training
@@ -52,7 +53,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     support_size: int | None = None
     verbose: bool = False
     random_state: Seed = None
-    _has_intervals = False
+    _has_intervals = _has_ranges = False
     _migrated = staticmethod(migrations.migrated)
 
     @all_or_nothing
@@ -97,12 +98,13 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             training = Training(rows, distinct.groups, sampling, self._member_predictions, rng, bar)
             trained, trials = (training.blend if is_blend else training.single)(recipes, folds)
         self.members_: list[Member] = members.supported(trained, support)
+        self.ranges_ = self._learn_ranges(table, rows, trials) if self._has_ranges else None
         self.intervals_: Intervals | None = None
         if self._has_intervals:
             of_support = distinct.groups[distinct.origins[positions.searchsorted(self.support_)]]
-            data = rows._replace(targets=targets[distinct.firsts]), support
+            scored = Support(inputs, targets[distinct.firsts], distinct.mean_of(weights), None)
             self.intervals_ = Intervals.learn(
-                self.members_, trials, *data, (distinct.groups, of_support), self._numbers(table)
+                self.members_, trials, scored, support, (distinct.groups, of_support)
             )
         return self
 
@@ -119,11 +121,13 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         rows = Support(inputs[positions], targets, weights, n_classes)
         support = model._choose_support(rows, positions, self._rng())
         model.members_ = members.supported(self.members_, support)
+        table = as_table(X).take(model.support_, axis=0)
+        if self.ranges_ is not None:
+            model.ranges_ = self.ranges_.for_support(self._values(table))
         if self.intervals_ is not None:
-            table = as_table(X).take(model.support_, axis=0)
-            distinct, numbers = without_copies(table, support.targets), self._numbers(table)
+            distinct = without_copies(table, support.targets)
             groups = distinct.groups[distinct.origins]
-            model.intervals_ = self.intervals_.for_support(model.members_, support, groups, numbers)
+            model.intervals_ = self.intervals_.for_support(model.members_, support, groups)
         return model
 
     def transform(self, X: ArrayLike) -> Array:
@@ -236,12 +240,33 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             self.preprocessor_.warn_of_unseen_values(table)
             width = max(width, len(self.preprocessor_.factor))
         step = int(np.clip(CELLS_PER_CHUNK // width, *ROWS_PER_CHUNK))
+        adjust = self.ranges_.reined_in if self.ranges_ and table.ndim == 2 else np.asarray
         for start in range(0, len(table), step):
             part = table[start : start + step]
-            yield untouched(part, start) if self.preprocessor_ is None else self.preprocessor_(part)
+            if self.preprocessor_ is None:
+                yield adjust(untouched(part, start))
+            else:
+                yield self.preprocessor_(part, adjust)
 
-    def _numbers(self, table: Table) -> Array:
-        return untouched(table) if self.preprocessor_ is None else self.preprocessor_.numbers(table)
+    def _values(self, table: Table) -> Array:
+        """The columns that have a range. An image has two: its darkest and its lightest pixel."""
+        if self.preprocessor_ is not None:
+            return self.preprocessor_.values(table)
+        values = untouched(table).reshape(len(table), -1)
+        if table.ndim > 2:
+            values = np.column_stack([values.min(axis=1), values.max(axis=1)])
+        return values.astype(float)
+
+    def _learn_ranges(self, table: Table, rows: Support, trials: list[Trial]) -> Ranges:
+        values = self._values(table)
+        if table.ndim > 2:
+            return Ranges.learn(values, np.ones(2, bool))
+        n_columns = values.shape[1]
+        owners = self.preprocessor_.owners if self.preprocessor_ else np.arange(n_columns)
+        return Ranges.learn(values, columns_that_matter(trials, rows, owners, n_columns))
+
+    def _is_far(self, X: ArrayLike) -> Array:
+        return cast(Ranges, self.ranges_).is_far(self._values(as_table(X)))
 
     def _changes(self) -> dict[str, Any]:
         changes: dict[str, Any] = {}
@@ -298,6 +323,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             state["preprocessor_"] = self.preprocessor_ and _describe_columns(self.preprocessor_)
             state["members_"] = [_describe_member(member) for member in self.members_]
             state["intervals_"] = self.intervals_ and self.intervals_._asdict()
+            state["ranges_"] = self.ranges_ and self.ranges_._asdict()
         return state
 
     def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
@@ -307,6 +333,7 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             state["preprocessor_"] = fields and _rebuild_columns(**fields)
             state["members_"] = [_rebuild_member(**fields) for fields in state["members_"]]
             state["intervals_"] = state["intervals_"] and Intervals(**state["intervals_"])
+            state["ranges_"] = state["ranges_"] and Ranges(**state["ranges_"])
         return state
 
 
@@ -335,17 +362,23 @@ def _rebuild_member(encoder: Any, weights: Any, support: Any, kernel: Any, **res
 
 def _describe(encoder: Any) -> Any:
     if isinstance(encoder, keras.Model):
-        return {"kind": "model", "file": encoders.round_trip(encoder)[0]}
+        return _describe_model(encoder)
     if isinstance(encoder, KerasEncoder):
-        model = {"kind": "model", "file": encoders.round_trip(encoder.model, encoder)[0]}
+        model = _describe_model(encoder.model, encoder)
         return {"kind": "keras", "model": model, "row_shape": encoder.row_shape}
     kinds = [kind for kind, made_by in ENCODERS.items() if type(encoder) is made_by]
     return {"kind": kinds[0], "config": asdict(encoder)} if kinds else encoder
 
 
+def _describe_model(model: keras.Model, traced: KerasEncoder | None = None) -> dict[str, Any]:
+    file = encoders.round_trip(model, traced)[0]
+    return {"kind": "model", "file": file, "script": encoders.parts_from_script(model)}
+
+
 def _rebuild(description: Any) -> Any:
     match description:
         case {"kind": "model", "file": content}:
+            encoders.register_missing(description.get("script", {}))
             return encoders.from_bytes(content)
         case {"kind": "keras", "model": model, "row_shape": row_shape}:
             return KerasEncoder(_rebuild(model), row_shape)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 import zoneinfo
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timezone
 from numbers import Real
@@ -124,15 +125,24 @@ class Preprocessor:
         preprocessor = cls(sources, scaling, categories, encoded.mean(axis=0), factor)
         return preprocessor, preprocessor._finished(encoded)
 
-    def __call__(self, X: pd.DataFrame) -> Array:
-        numbers = self.scaling(read_numbers(X, self.sources))
+    def __call__(self, X: pd.DataFrame, adjust: Callable[[Array], Array] = np.asarray) -> Array:
+        numbers = self.scaling(adjust(read_numbers(X, self.sources)))
         return self._finished(np.hstack([numbers, *(column(X) for column in self.categories)]))
 
-    def numbers(self, X: pd.DataFrame) -> Array:
-        """The columns that have a range, before any scaling."""
-        codes = [column.codes(X) for column in self.categories if column.is_ordered]
+    def values(self, X: pd.DataFrame) -> Array:
+        """The numbers before any scaling, and each label's place, or NaN if it is unknown."""
+        codes = [column.codes(X) for column in self.categories]
         places = [np.where(each == UNKNOWN, np.nan, each) for each in codes]
         return np.column_stack([read_numbers(X, self.sources), *places])
+
+    @property
+    def owners(self) -> Array:
+        """For each input of the encoders, the column of `values` that it comes from."""
+        n_numbers = len(self.sources)
+        owners = [*range(n_numbers), *np.flatnonzero(self.scaling.has_missing)]
+        for place, column in enumerate(self.categories, n_numbers):
+            owners += [place] * (column.n_indicators + column.effects.shape[1])
+        return np.array(owners, int)[self.factor > 0] if self.factor.any() else np.zeros(1, int)
 
     def warn_of_unseen_values(self, X: pd.DataFrame) -> None:
         with_numbers = {source.position for source in self.sources}
@@ -408,7 +418,7 @@ def _stripped(label: Any) -> Any:
 
 
 def _loosely(label: Any) -> Any:
-    label = _stripped(label)
+    label = " ".join(label.split()) if isinstance(label, str) else label
     try:
         return float({"true": 1, "false": 0}.get(str(label).lower(), label))
     except (TypeError, ValueError):

@@ -5,7 +5,9 @@ Ours are written on plain tensors, so that one trace serves every size.
 
 from __future__ import annotations
 
+import pickle
 import random
+import sys
 import tempfile
 import threading
 import warnings
@@ -16,6 +18,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from skm._backend import check_not_forked, keras, tf
@@ -305,6 +308,24 @@ def round_trip(model: keras.Model, traced: KerasEncoder | None = None) -> tuple[
             f"register it with keras.saving.register_keras_serializable. The cause: {error}"
         ) from error
     return content, restored
+
+
+def parts_from_script(model: keras.Model) -> dict[str, Any]:
+    """The code of the registered parts that a worker could not import, by this Python's version."""
+    config, parts = keras.saving.serialize_keras_object(model), {}
+    for name, part in keras.saving.get_custom_objects().items():
+        if part.__module__ == "__main__" and repr(name) in repr(config):
+            with suppress(pickle.PicklingError, TypeError):  # its own script can still load it
+                parts[name] = cloudpickle.dumps(part)
+    return {sys.implementation.cache_tag: parts}
+
+
+def register_missing(parts: dict[str, Any]) -> None:
+    registered = keras.saving.get_custom_objects()
+    for name, code in parts.get(sys.implementation.cache_tag, {}).items():
+        if name not in registered:
+            package, _, own_name = name.partition(">")
+            keras.saving.register_keras_serializable(package, own_name)(pickle.loads(code))
 
 
 def from_bytes(content: bytes) -> keras.Model:

@@ -16,14 +16,14 @@ from skm_extras.blend.members import Groups, Member, Trial, averages, supported
 FLOOR_SHARE = 0.5  # of the mean error. Where one row has all the weight, the spread is 0
 TINY = 1e-12
 MOST_ROWS_CHECKED = 1500
-MARGIN = 0.5  # of a column's range. A row that lies further out than that is far
+FEWEST_AT_A_LIMIT = 3  # rows that share the least or the largest target, as on a scale
 
 
 class Intervals(NamedTuple):
-    scores: Array  # (rows, targets), for distinct rows, whatever their weights
+    scores: Array  # (rows, targets), for distinct rows
+    weights: Array  # of those rows
     floor: Array
-    bounds: Array  # (2, columns)
-    has_missing: Array
+    limits: Array  # (2, targets): the least and the largest value that each can take
 
     @classmethod
     def learn(
@@ -33,7 +33,6 @@ class Intervals(NamedTuple):
         rows: Support,
         support: Support,
         groups: Groups,
-        numbers: Array,
     ) -> Self:
         """`groups` are those of `rows` and of `support`, which both hold the encoders' inputs."""
         units = _units(members)
@@ -49,38 +48,34 @@ class Intervals(NamedTuple):
             of_trial = [errors(blend, places, groups[1][kept]) for places in (unseen, seen)]
             parts.append([*of_trial, errors(members, seen, groups[1])])
         held_out, before, after = map(np.hstack, zip(*parts, strict=True))
-        floor = _floor(held_out)
+        on_unseen = np.concatenate([rows.weights[trial.unseen] for trial in trials])
+        on_seen = np.concatenate([rows.weights[trial.seen] for trial in trials])
+        floor = _floor(held_out, on_unseen)
         scores, before, after = (_scores(each, floor) for each in (held_out, before, after))
         # The members train for longer than the trials, and on more rows. So the scores take their
         # size from the members' own rows, plus what held-out rows added to that in the trials.
-        size = _size(after) + np.maximum(_size(scores) - _size(before), 0)
-        return cls(scores * size / _size(scores), floor, *_ranges(numbers))
+        found = _size(scores, on_unseen)
+        size = _size(after, on_seen) + np.maximum(found - _size(before, on_seen), 0)
+        return cls(scores * size / found, on_unseen, floor, _limits(rows))
 
-    def for_support(
-        self, members: list[Member], rows: Support, groups: Array, numbers: Array
-    ) -> Self:
+    def for_support(self, members: list[Member], rows: Support, groups: Array) -> Self:
         """From how these rows predict each other. They may not be new, so nothing shrinks."""
-        checked = np.arange(0, len(groups), 1 + len(groups) // MOST_ROWS_CHECKED)
-        errors = _errors(members, _units(members), rows.take(checked), (groups[checked], groups))
-        floor = np.maximum(self.floor, _floor(errors))
+        places = np.arange(0, len(groups), 1 + len(groups) // MOST_ROWS_CHECKED)
+        checked = rows.take(places)
+        errors = _errors(members, _units(members), checked, (groups[places], groups))
+        floor = np.maximum(self.floor, _floor(errors, checked.weights))
         scores = _scores(errors, floor)
-        stretch = np.maximum(1, _size(self.scores) / _size(scores))
-        return type(self)(stretch * scores, floor, *_ranges(numbers))
+        stretch = np.maximum(1, _size(self.scores, self.weights) / _size(scores, checked.weights))
+        limits = np.sort([*self.limits, *_limits(rows)], axis=0)[[0, -1]]
+        return type(self)(stretch * scores, checked.weights, floor, limits)
 
     def quantiles(self, members: list[Member], inputs: Array, levels: Array) -> Array:
         """Of shape (queries, levels, targets)."""
-        scores = np.column_stack([_scores_at(levels, column) for column in self.scores.T])
+        scores = np.column_stack([_scores_at(levels, x, self.weights) for x in self.scores.T])
         centre, scale = units = _units(members)
         mean, spread = _moments(members, units, inputs)
-        return centre + scale * (mean[:, None] + (spread + self.floor)[:, None] * scores)
-
-    def is_far(self, numbers: Array) -> Array:
-        """A missing number is far, too, in a column that had none."""
-        low, high = self.bounds + MARGIN * (self.bounds - self.bounds[::-1])
-        is_near = np.where(
-            np.isnan(numbers), self.has_missing, (low <= numbers) & (numbers <= high)
-        )
-        return np.any(~is_near, axis=tuple(range(1, numbers.ndim)))
+        found = centre + scale * (mean[:, None] + (spread + self.floor)[:, None] * scores)
+        return found.clip(*self.limits)
 
 
 def target_quantiles(targets: Array, tiles: Iterable[Array], levels: Array) -> Array:
@@ -90,29 +85,37 @@ def target_quantiles(targets: Array, tiles: Iterable[Array], levels: Array) -> A
     return np.array([np.quantile(targets, levels, weights=each, **options) for each in rows])
 
 
-def _scores_at(levels: Array, scores: Array) -> Array:
-    """A new row is below the ith of n scores i times in n + 1, so the ends are unbounded."""
-    ranks = np.arange(1, len(scores) + 1)
-    return np.interp(levels * (len(scores) + 1), ranks, np.sort(scores), -np.inf, np.inf)
+def _scores_at(levels: Array, scores: Array, weights: Array) -> Array:
+    """A new row is below the ith of n scores i times in n + 1, so the ends are unbounded.
+
+    Weighted rows count as Kish's effective number of rows, and each takes its share of the ranks.
+    """
+    order, n = np.argsort(scores), round(weights.sum() ** 2 / np.square(weights).sum(), 6)
+    shares = weights[order] * (n / weights.sum())
+    ranks, wanted = shares.cumsum() - shares / 2 + 1 / 2, levels * (n + 1)
+    found = np.interp(wanted, ranks, scores[order])
+    return np.select([wanted < 1, wanted > n], [-np.inf, np.inf], found)
 
 
-def _ranges(numbers: Array) -> tuple[Array, Array]:
-    """Of each column of a table, or of all the pixels of images."""
-    axis = 0 if numbers.ndim == 2 else None
-    bounds = np.array([np.fmin.reduce(numbers, axis), np.fmax.reduce(numbers, axis)], float)
-    return bounds, np.array(np.isnan(numbers).any(axis))
+def _limits(rows: Support) -> Array:
+    """An end of the targets' range if rows pile up there. Or else 0, and 1 for a share."""
+    least, most = ends = np.array([rows.targets.min(axis=0), rows.targets.max(axis=0)])
+    is_share = (least >= 0) & (most <= 1)
+    natural = [np.where(least >= 0, 0, -np.inf), np.select([most <= 0, is_share], [0, 1], np.inf)]
+    is_piled = (rows.targets == ends[:, None]).sum(axis=1) >= FEWEST_AT_A_LIMIT
+    return np.where(is_piled, ends, natural)
 
 
-def _floor(errors: Array) -> Array:
-    return FLOOR_SHARE * _size(errors[0])
+def _floor(errors: Array, weights: Array) -> Array:
+    return FLOOR_SHARE * _size(errors[0], weights)
 
 
 def _scores(errors: Array, floor: Array) -> Array:
     return errors[0] / (errors[1] + floor)
 
 
-def _size(scores: Array) -> Array:
-    return np.abs(scores).mean(axis=0) + TINY
+def _size(scores: Array, weights: Array) -> Array:
+    return np.average(np.abs(scores), axis=0, weights=weights) + TINY
 
 
 def _errors(members: list[Member], units: Array, rows: Support, groups: Groups) -> Array:

@@ -12,7 +12,7 @@ State = dict[str, Any]
 
 def migrated(state: State, version: int) -> State:
     """From the plain state of one format to that of the next."""
-    steps = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}
+    steps = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3, 4: _from_format_4}
     return steps[version](state) if version in steps else state
 
 
@@ -80,6 +80,24 @@ def _from_format_2(state: State) -> State:
 def _from_format_3(state: State) -> State:
     """The rows to calibrate on are gone, so a regressor keeps its quantiles."""
     return state | {"intervals_": None} if "members_" in state else state
+
+
+def _from_format_4(state: State) -> State:
+    """Its intervals had no weights and no limits, and every column with an order counted."""
+    if not (old := state.get("intervals_")):
+        return state | {"ranges_": None} if "members_" in state else state
+    scores, old_bounds = old["scores"], old["bounds"].reshape(2, -1)
+    limits = np.full((2, scores.shape[1]), [[-np.inf], [np.inf]])
+    intervals = {"scores": scores, "weights": np.ones(len(scores)), "limits": limits}
+    matters = np.ones(old_bounds.shape[1], bool)
+    if columns := state["preprocessor_"]:
+        is_ordered = [column["is_ordered"] for column in columns["categories"]]
+        matters = np.array([True] * len(columns["sources"]) + is_ordered, bool)
+    bounds, has_missing = np.zeros((2, len(matters))), np.zeros(len(matters), bool)
+    bounds[:, matters] = old_bounds + (old_bounds - old_bounds[::-1]) / 2
+    has_missing[matters] = old["has_missing"]
+    ranges = {"bounds": bounds, "has_missing": has_missing, "matters": matters}
+    return state | {"intervals_": intervals | {"floor": old["floor"]}, "ranges_": ranges}
 
 
 def _renamed(fields: State, **new_names: str) -> State:

@@ -17,7 +17,6 @@ from sklearn.utils.validation import check_is_fitted
 from skm._checks import Array, check_choice, check_finite, check_weights
 from skm.engine.averages import stratified_sample
 from skm_extras.blend.base import BaseSKM
-from skm_extras.blend.columns import as_table
 from skm_extras.blend.intervals import target_quantiles
 
 SAMPLINGS = ("auto", "random", "stratified")
@@ -129,7 +128,7 @@ class SKMRegressor(RegressorMixin, BaseSKM):
     """
 
     __module__ = "skm"
-    _has_intervals = True
+    _has_intervals = _has_ranges = True
 
     def predict(self, X: ArrayLike) -> Array:
         """The average for each row of X, of shape (rows,) or (rows, targets), as y was."""
@@ -141,8 +140,9 @@ class SKMRegressor(RegressorMixin, BaseSKM):
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> Array:
         """Quantiles of each row's target, calibrated on rows that were held out in training.
 
-        They are infinite for a row far outside the training range, and at a level that is too
-        close to 0 or 1 for the number of training rows.
+        They follow the sample weights, and stay out of values that the target cannot take. An
+        interval is unbounded for a row that is out of range in a column that the model depends
+        on, and at a level that is too close to 0 or 1 for the number of training rows.
 
         Args:
             X: The queries, with the columns given to `fit`.
@@ -159,9 +159,11 @@ class SKMRegressor(RegressorMixin, BaseSKM):
             found = target_quantiles(self.members_[0].support.targets, self._row_weights(X), levels)
         else:
             parts = [intervals.quantiles(self.members_, x, levels) for x in self._chunks(X)]
-            found, is_far = np.concatenate(parts), intervals.is_far(self._numbers(as_table(X)))
-            found[np.ix_(is_far, levels < 0.5)] = -np.inf
-            found[np.ix_(is_far, levels > 0.5)] = np.inf
+            found, is_far = np.concatenate(parts), self._is_far(X)
+            # Beyond its rows the target may pass the ends that it has kept to, though not 0.
+            low, high = intervals.limits
+            found[np.ix_(is_far, levels < 0.5)] = np.where(low >= 0, 0, -np.inf)
+            found[np.ix_(is_far, levels > 0.5)] = np.where((high <= 0) & (low < 0), 0, np.inf)
         return found.reshape(-1, len(levels), *self.target_shape_)
 
     def _targets(self, y: Any) -> tuple[Array, int | None]:

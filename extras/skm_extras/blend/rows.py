@@ -28,6 +28,10 @@ class Distinct(NamedTuple):
     origins: Array  # for every row, which of those it is
     groups: Array  # of the distinct rows
 
+    def mean_of(self, values: Array) -> Array:
+        """For each distinct row, over its copies."""
+        return np.bincount(self.origins, values) / np.bincount(self.origins)
+
 
 def in_groups(groups: ArrayLike, n_rows: int, positions: Array) -> Distinct:
     """The rows at `positions`, in the user's own groups, which are final."""
@@ -65,9 +69,8 @@ def for_training(rows: Support, distinct: Distinct) -> Support:
     merged = rows.take(distinct.firsts)
     weights = np.bincount(distinct.origins, rows.weights)
     if rows.n_classes is None:
-        return merged._replace(
-            targets=_standardised(merged.targets), weights=weights / weights.mean()
-        )
+        targets = _standardised(merged.targets, distinct.mean_of(rows.weights))
+        return merged._replace(targets=targets, weights=weights / weights.mean())
     means = pd.Series(weights).groupby(merged.targets).transform("mean").to_numpy()
     return merged._replace(weights=weights / means)
 
@@ -90,11 +93,12 @@ def _must_repeat(X: pd.DataFrame | Array) -> bool:
     return bool(np.log(len(X) / MOST_ROWS_PER_COMBINATION) > np.log(n_values).sum())
 
 
-def _standardised(targets: Array) -> Array:
+def _standardised(targets: Array, weights: Array) -> Array:
     largest = np.abs(targets).max(axis=0)
     targets = targets / np.where(largest > 0, largest, 1)  # or their squares could overflow
-    deviation = targets.std(axis=0)
-    return (targets - targets.mean(axis=0)) / np.where(deviation > 0, deviation, 1)
+    centred = targets - np.average(targets, axis=0, weights=weights)
+    deviation = np.sqrt(np.average(centred**2, axis=0, weights=weights))
+    return centred / np.where(deviation > 0, deviation, 1)
 
 
 def inner_folds(rows: Support, groups: Array, rng: np.random.Generator) -> Folds:

@@ -33,12 +33,14 @@ MONTH = (
 DATE = (
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|[12]\d{3}[-/]\d\d"
     rf"|\d\d?/[12]\d{{3}}|\d\d?[-/. ]+{MONTH}[-/. ]+(?:\d{{4}}|\d\d)"
-    rf"|{MONTH}(?:\.? \d\d?,? |[-/. ]+)\d{{4}})"
+    rf"|{MONTH}(?:\.? \d\d?,? |[-/. ]+)\d{{4}}|\d\d?{MONTH}(?:\d{{4}}|\d\d)"
+    r"|[12]\d{3}[-/ ]?q[1-4]|q[1-4][-/ ]?[12]\d{3})"
 )
-TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d(?::?\d\d)?))?"
-MOMENT = rf"(?i:{DATE}(?:(?:T|,? +){TIME})?|{TIME})"
+CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|\+\d\d(?::?\d\d)?))?"
+TIME = rf"{CLOCK}(?: ?-(?:0\d|1[0-2])(?::?\d\d)?)?"  # without a date, 09:00-11:00 is a span
+MOMENT = rf"(?i:{DATE}(?:(?:T|,? +){TIME})?|{CLOCK})"
 DURATION = r"(?:-?\d+ days?,? \+?)?\d+:\d\d:\d\d(?:\.\d+)?"
-WITH_SHORT_YEAR = r"\d\d?[-/. ]+\w+[-/. ]+\d\d(?:\D.*)?"
+WITH_SHORT_YEAR = r"\d\d?(?:[-/. ]+\w+[-/. ]+|[A-Za-z]+)\d\d(?:\D.*)?"
 ORDERS = {
     "d/m/y": ["%d %m %Y", "%d %m %y"],
     "m/d/y": ["%m %d %Y", "%m %d %y"],
@@ -107,17 +109,29 @@ def must_be_written(unit: str, is_given: bool) -> bool:
     return unit in MULTIPLIERS or not (is_given or unit in CURRENCIES)
 
 
+def is_currency(unit: str) -> bool:
+    return unit.endswith(tuple(CURRENCIES))
+
+
 @cache
 def number_pattern(decimal: str, unit: str = "") -> str:
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{OTHER_MARK[decimal]}' ]\d{{3}})+"
     digits = rf"(?:(?:{whole})(?:[{decimal}]\d+)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
     before, after = (f"(?:{re.escape(unit)} ?)?", f"(?: ?{re.escape(unit)})?") if unit else ("", "")
     amount = before + digits + after
-    return rf"(?:{before}[-+]?{amount}|{amount}-|{before}\({amount}\)|[-+]?\d+[{decimal}])"
+    sign = re.escape(unit)
+    nil = f"|{sign} *-|- *{sign}" if is_currency(unit) else ""  # how accountants write 0
+    return rf"(?:{before}[-+]?{amount}|{amount}-|{before}\({amount}\)|[-+]?\d+[{decimal}]{nil})"
 
 
 def is_number(cell: str) -> bool:
     return any(re.fullmatch(number_pattern(mark), cell) for mark in OTHER_MARK)
+
+
+def is_evenly_spaced(days: Array) -> bool:
+    """Whether the dates run in equal steps, as far as months are equal."""
+    steps = np.diff(np.unique(np.floor(days[~np.isnan(days)])))
+    return len(steps) >= 3 and steps.max() <= 31 / 28 * steps.min()
 
 
 def in_century(days: Array, is_short: Array, way: Format) -> tuple[Format, Array] | None:
@@ -147,6 +161,7 @@ def _numbers(cells: pa.Array, decimal: str, unit: str) -> Array:
     cells = pc.if_else(fits, cells, None)
     for mark in filter(None, (unit, OTHER_MARK[decimal], " ", "'")):
         cells = pc.replace_substring(cells, mark, "")
+    cells = pc.if_else(pc.equal(cells, "-"), "0", cells)
     is_negative = pc.not_equal(pc.ascii_trim(cells, "(-"), cells).fill_null(False)
     return np.where(is_negative, -1, 1) * _finite(pc.ascii_trim(cells, "()+-"), decimal)
 
@@ -164,7 +179,12 @@ def _dates(cells: pa.Array, order: str) -> Array:
     valid = pd.Series(cells, dtype="str").where(lambda each: each.str.fullmatch(MOMENT))
     date = valid.str.replace(rf"(?i)(?:^|T|,? +){TIME}$", "", regex=True)
     time = "1970-01-01 " + valid.str.replace(rf"(?i)^{DATE}(?:$|T|,? +)", "", regex=True)
+    date = date.str.replace(r"(\d)([A-Za-z]{3,})(\d)", r"\1 \2 \3", regex=True)
     date = date.str.replace(r"([A-Za-z]{3})[A-Za-z]*[-/., ]+|[-/., ]+", r"\1 ", regex=True)
+    if date.str.contains("[Qq]").any():  # a quarter stands for its first month
+        for quarter, month in enumerate([1, 4, 7, 10], 1):
+            date = date.str.replace(f"[Qq]{quarter}", f" {month} ", regex=True)
+        date = date.str.replace("  ", " ").str.strip()
     days = 0 if set(date.dropna()) == {""} else _days(date, ORDERS[order] + IN_ANY_ORDER)
     return days + _days(time, ["mixed"])
 

@@ -1,15 +1,19 @@
 """From a file to columns of cells under a header, and the lines that do not fit it."""
 
 import gzip
+import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
+from numbers import Real
 from pathlib import Path
 from statistics import mode
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,6 +24,7 @@ from skm_extras.tables.wording import folded, listed, on_lines
 
 MAX_MB, MAX_COLUMNS, MAX_CELLS = 100, 10_000, 50_000_000
 TOP_LINES, TOP_CHARACTERS = 200, 1_000_000  # in which the separator and the header are sought
+NOTE = re.compile(r"[^\W\d][\w ]{0,30}:\s|[#*©†]+\s*[^\W\d]+ ")  # as in "Source: the census"
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,22 @@ class Options:
     decimal: str | None = None
     day_first: bool | None = None
     skip_bad_rows: bool = False
+    missing: Sequence[str | float] = ()
+
+    @cached_property
+    def missing_cells(self) -> list[str]:
+        return [x.strip() if isinstance(x, str) else str(x) for x in self.missing]
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        """These match a number however it is written."""
+        return [x for x in pd.to_numeric(self.missing_cells, errors="coerce") if not np.isnan(x)]
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ",") or self.day_first not in (None, True, False):
             raise ValueError("decimal must be '.' or ',', and day_first must be True or False.")
+        if not all(isinstance(x, str | Real) for x in self.missing):
+            raise ValueError(f"missing must hold numbers or text, got {self.missing!r}")
         if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n'):
             raise ValueError(f"sep must be one character, such as ';' or '\\t', got {self.sep!r}")
 
@@ -48,7 +65,7 @@ class Grid:
 
     lines: Array  # of the rows, and `start` is that of the header
 
-    def __init__(self, path: Path, wanted: Iterable[str], options: Options, keep_empty: bool):
+    def __init__(self, path: Path, wanted: Iterable[str], options: Options):
         self.options, self.wanted, self.separator = options, set(map(folded, wanted)), ""
         self.faults: dict[int, str] = {}  # of the bad rows, by line
         self.notes: list[str] = []
@@ -56,7 +73,8 @@ class Grid:
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             rows, typed = workbooks.read_sheet(data, options.sheet, self.notes)
             self._find_header(rows)
-            columns = self._columns_of(rows)
+            footer = self._footer(reversed(rows.items()))
+            columns = self._columns_of({n: row for n, row in rows.items() if n not in footer})
         elif options.sheet is not None:
             raise ValueError(f"sheet is {options.sheet!r}, but the file is not a workbook.")
         else:
@@ -64,8 +82,7 @@ class Grid:
 
         unwanted = _rows_like(columns, self.header)
         self.faults |= dict.fromkeys(self.lines[unwanted].tolist(), "repeats the header")
-        if not keep_empty:
-            unwanted = np.append(unwanted, _rows_like(columns, [""] * len(columns)))
+        unwanted = np.append(unwanted, _rows_like(columns, [""] * len(columns)))
         if len(unwanted):
             kept = np.delete(np.arange(len(self.lines)), unwanted)
             self.lines, columns = self.lines[kept], [cells.take(kept) for cells in columns]
@@ -100,6 +117,7 @@ class Grid:
         n_separators = content.count(sep) if len(content) > MAX_CELLS else 0
         if max(content.count("\n") * len(self.header), n_separators) > MAX_CELLS:
             raise ValueError(f"The file is over the limit of {MAX_CELLS:,} cells. Use a sample.")
+        content = self._without_footer(content)
         body = content[len("\n".join(top[: self.start])) + 1 :].encode().rstrip(b"\n")
         if columns := text.split_quickly(body, sep, len(self.header)):
             self.lines = self.start + 1 + np.arange(len(columns[0]))
@@ -110,6 +128,32 @@ class Grid:
         if joined := [line for line, cells in rows.items() if "\n" in "".join(cells)]:
             self.notes.append(f"A quoted cell goes on past the end of {on_lines(joined)}.")
         return self._columns_of(rows)
+
+    def _without_footer(self, content: str) -> str:
+        tail = content[-TOP_CHARACTERS:].split("\n")[-TOP_LINES:]
+        if not any(NOTE.match(line.lstrip('" ')) for line in tail):
+            return content
+        n_lines, rows = content.count("\n") + 1, {}
+        for line, written in zip(range(n_lines, 0, -1), reversed(tail), strict=False):
+            if written.count('"') % 2:  # it ends a cell of several lines
+                break
+            rows[line] = text.split([written], self.separator)[0].get(1, (written,))
+        footer = self._footer(rows.items())
+        return content.rsplit("\n", n_lines + 1 - min(footer))[0] if footer else content
+
+    def _footer(self, from_the_end: Iterable[tuple[int, tuple[str, ...]]]) -> list[int]:
+        """The lines of the notes below the table, which start like one and fill no row."""
+        lines: list[int] = []
+        for line, row in from_the_end:
+            if line > self.start and (cells := _filled(row)):
+                is_short = len(cells) == 1 < len(self.header) or len(row) != len(self.header)
+                is_sentence = self.separator == " " or not any(map(is_number, cells[1:-1]))
+                if not (is_short and is_sentence and NOTE.match(row[0].strip() + " ")):
+                    break
+                lines.insert(0, line)
+        if lines:
+            self.notes.append(f"Left out {on_lines(lines)}, below the table.")
+        return lines
 
     def _find_header(self, rows: text.Rows) -> None:
         """Of the lines that are about as full as the rows, the first with the wanted names."""
@@ -127,12 +171,25 @@ class Grid:
         is_label = ranks[best[0]][0] and len({rows[line] for line in best}) > 1
         self.start = full[0] if is_label else best[0]
         self.header = [cell.strip() for cell in rows[self.start]]
+        self._drop_comment_sign([row for line, row in top.items() if line > self.start][:1])
         if len(self.header) > MAX_COLUMNS:
             raise ValueError(f"Line {self.start} is over the limit of {MAX_COLUMNS:,} columns.")
         if titles := [line for line in top if line < self.start]:
             self.notes.append(f"Left out {on_lines(titles)}, above the header.")
+        if not self.wanted and all(map(is_number, self.header)) and "." in "".join(self.header):
+            raise ValueError(f"Line {self.start} holds only numbers. Give the columns a header.")
         if 2 * sum(map(is_number, self.header)) >= len(top[self.start]):
             self.notes.append(f"Line {self.start} was read as the header, though it holds numbers.")
+
+    def _drop_comment_sign(self, first_rows: list[list[str]]) -> None:
+        """NumPy writes its header as a comment, above rows of numbers."""
+        first, *others = self.header
+        if first == "#" and [len(row) for row in first_rows] == [len(others)]:
+            self.header = others
+        elif first.startswith("# ") and folded(first) not in self.wanted:
+            are_floats = all(re.fullmatch(r"-?\d\.\d+e[-+]\d+", x) for x in chain(*first_rows))
+            if first_rows and (are_floats or folded(first[2:]) in self.wanted):
+                self.header = [first[2:], *others]
 
     def _n_wanted(self, cells: Iterable[str]) -> int:
         return len(self.wanted.intersection(map(folded, cells)))

@@ -10,12 +10,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skm_extras.blend.columns import UNKNOWN, read_numbers
+from skm._checks import Array
+from skm_extras.blend.ranges import Ranges
+from skm_extras.datasets.tables import Problem
 from skm_extras.tables.layout import Layout
 from skm_extras.tables.table import Table
 
 MODEL, READING = "16_model.pickle", "16_reading.json"  # the estimator, and how to read new rows
-FORMAT = 2  # of the second
+FORMAT = 3  # of the second
 FAR_SHARE = 0.01  # of ordinary rows, which have a total weight that counts as far
 N_PARTS, MOST_ROWS_PER_PART = 5, 400
 N_NEIGHBOURS = 3
@@ -30,12 +32,16 @@ class KeptModel:
     layout: Layout
     lines: list[int]  # of those rows
     least_weight: float
-    ranges: dict[str, list[float]]  # of each column of numbers
     stretch: float = 1.0  # of the intervals, since later dates are harder than held-out rows
+    earlier_ranges: Ranges | None = None  # of formats 1 and 2, whose classifiers had none
 
     @classmethod
-    def of(cls, estimator: Any, table: Table, stretch: float, rng: np.random.Generator) -> Self:
-        """From an estimator that was fitted on the table's rows, in their order."""
+    def fit(
+        cls, estimator: Any, rows: Problem, table: Table, stretch: float, rng: np.random.Generator
+    ) -> Self:
+        """`rows` are the table's, in their order."""
+        estimator._has_ranges = True  # a classifier needs them only here
+        estimator.fit(rows.X, rows.y, groups=rows.groups)
         parts, weights = rng.permutation(len(table.y)) % N_PARTS, []
         for part in range(N_PARTS):
             others = estimator.with_support(table.X[parts != part], table.y[parts != part])
@@ -44,12 +50,11 @@ class KeptModel:
                 weights.extend(others.total_weight(table.X.iloc[queries]))
         lines = np.union1d(table.grid.lines, list(table.grid.faults)).astype(int)
         estimator.support_ = lines.searchsorted(table.X.index)[estimator.support_]
-        ranges = {name: [x.min(), x.max()] for name, x in _numbers(table.X).items()}
         least_weight = float(np.quantile(weights, FAR_SHARE))
-        return cls(estimator, Layout.of(table), lines.tolist(), least_weight, ranges, stretch)
+        return cls(estimator, Layout.of(table), lines.tolist(), least_weight, stretch)
 
     def save(self, folder: Path) -> None:
-        plain = {name: x for name, x in vars(self).items() if name != "estimator"}
+        plain = {name: getattr(self, name) for name in ("lines", "least_weight", "stretch")}
         reading = {"format": FORMAT, **plain, "layout": asdict(self.layout)}
         folder.mkdir(parents=True, exist_ok=True)
         (folder / READING).write_text(json.dumps(reading, indent=1), encoding="utf-8")
@@ -58,10 +63,13 @@ class KeptModel:
     @classmethod
     def load(cls, folder: Path) -> Self:
         stored = json.loads((folder / READING).read_bytes())
-        if (version := stored.pop("format", None)) not in (1, FORMAT):
+        if (version := stored.pop("format", None)) not in range(1, FORMAT + 1):
             raise ValueError(f"{folder / READING} needs a later version of skm.")
         layout = Layout.from_stored(stored.pop("layout"), version)
-        return cls(pickle.loads((folder / MODEL).read_bytes()), layout, **stored)
+        estimator = pickle.loads((folder / MODEL).read_bytes())
+        if version < 3:
+            stored["earlier_ranges"] = _of_earlier_format(stored.pop("ranges"), estimator)
+        return cls(estimator, layout, **stored)
 
     def predict(self, X: pd.DataFrame) -> pd.DataFrame:
         """With X's index: each prediction, how sure it is, and the training lines behind it."""
@@ -72,9 +80,11 @@ class KeptModel:
             found |= zip(names, model.predict_proba(X).T, strict=True)
         else:
             ends = model.predict_quantiles(X, list(INTERVAL.values())).T
-            is_far |= np.isinf(ends).any(axis=0)
-            ends[np.isinf(ends)] = np.nan  # a spreadsheet knows no infinity
+            ends[:, np.isinf(ends).any(axis=0)] = np.nan  # a spreadsheet knows no infinity
+            is_far |= np.isnan(ends[0])
             ends += (self.stretch - 1) * (ends - ends.mean(axis=0))
+            if model.intervals_:
+                ends = ends.clip(*model.intervals_.limits)
             found |= zip(INTERVAL, ends, strict=True)
         found["far_from_training"] = is_far
         why = model.explain(X, N_NEIGHBOURS)
@@ -83,19 +93,20 @@ class KeptModel:
             found[f"weight_{rank}"] = heavy.weight.to_numpy().round(6)
         return pd.DataFrame(found, X.index)
 
-    def _is_far(self, X: pd.DataFrame) -> pd.Series:
-        """The encoders may ignore a column, and they pull in its tails, so it is checked apart."""
-        is_far = pd.Series(self.estimator.total_weight(X) < self.least_weight, X.index)
-        for name, (low, high) in self.ranges.items():
-            is_far |= (X[name] - (low + high) / 2).abs() > high - low
-        columns = self.estimator.preprocessor_
-        is_missing = np.isnan(read_numbers(X, columns.sources))
-        is_far |= is_missing[:, ~columns.scaling.has_missing].any(axis=1)
-        for labels in (each for each in columns.categories if each.unknown_share < FAR_SHARE):
-            is_far |= labels.codes(X) == UNKNOWN
-        return is_far
+    def _is_far(self, X: pd.DataFrame) -> Array:
+        model = self.estimator
+        is_out_of_range = (self.earlier_ranges or model.ranges_).is_far(model._values(X))
+        return is_out_of_range | (model.total_weight(X) < self.least_weight)
 
 
-def _numbers(X: pd.DataFrame) -> pd.DataFrame:
-    numbers = X.select_dtypes("number").astype(float)
-    return numbers.loc[:, numbers.notna().any()]
+def _of_earlier_format(ends: dict[str, list[float]], estimator: Any) -> Ranges:
+    """Every column counted, from half its range beyond that range."""
+    columns = estimator.preprocessor_
+    bounds = np.full((2, len(columns.sources) + len(columns.categories)), [[-np.inf], [np.inf]])
+    for place, source in enumerate(columns.sources):
+        if source.part == "value":
+            low, high = ends[estimator.feature_names_in_[source.position]]
+            bounds[:, place] = low - (high - low) / 2, high + (high - low) / 2
+    has_unknown = [labels.unknown_share >= FAR_SHARE for labels in columns.categories]
+    has_missing = np.array([*columns.scaling.has_missing, *has_unknown], bool)
+    return Ranges(bounds, has_missing, np.ones(len(has_missing), bool))

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from skm_extras.tables.columns import Column
-from skm_extras.tables.conventions import CENTURY_STARTS, Format
+from skm_extras.tables.conventions import CENTURY_STARTS, OTHER_MARK, Format
 from skm_extras.tables.grid import Grid, Options
-from skm_extras.tables.table import Table, good_rows
+from skm_extras.tables.table import CUSTOMARY_MARK, Table, good_rows
 from skm_extras.tables.text import SEPARATORS
 
 
@@ -19,12 +20,15 @@ class Layout:
     target: Format | None
     encoding: str | None
     sep: str | None
+    missing: list[str]
 
     @classmethod
     def of(cls, table: Table) -> Self:
         formats, options = {x.name: x.format for x in table.columns.values()}, table.grid.options
         features = {name: formats[name] for name in table.X}
-        return cls(features, formats[table.y.name], options.encoding, options.sep)
+        return cls(
+            features, formats[table.y.name], options.encoding, options.sep, options.missing_cells
+        )
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any], version: int) -> Self:
@@ -35,24 +39,31 @@ class Layout:
                 way["century"] = CENTURY_STARTS[1] if way["kind"] == "date" else None
         features = {name: Format(**way) for name, way in stored["features"].items()}
         target = Format(**stored["target"]) if stored.get("target") else None
-        return cls(features, target, stored["encoding"], stored["sep"])
+        return cls(features, target, stored["encoding"], stored["sep"], stored.get("missing", []))
 
     def read(self, path: Path, options: Options) -> tuple[pd.DataFrame, Grid]:
         """The features of the good rows, by line. `options` overrule what was stored."""
+        options = replace(options, missing=[*self.missing, *options.missing])
         if not options.sep and self.sep not in (None, *SEPARATORS):
             options = replace(options, sep=self.sep)
         try:
-            grid = Grid(path, self.features, options, keep_empty=True)
+            grid = Grid(path, self.features, options)
         except UnicodeError:
             options = replace(options, encoding=options.encoding or self.encoding)
-            grid = Grid(path, self.features, options, keep_empty=True)
-        columns = {
-            name: Column(
-                grid, grid.find(name), replace(way, decimal=options.decimal or way.decimal)
-            )
-            for name, way in self.features.items()
-        }
+            grid = Grid(path, self.features, options)
+        columns = {name: column_as(grid, name, way) for name, way in self.features.items()}
         X = good_rows(grid, columns, "decimal= or day_first=")
         if X.empty:
             raise ValueError(" ".join(["No rows are left.", *grid.notes]))
         return X, grid
+
+
+def column_as(grid: Grid, name: str, way: Format) -> Column:
+    """Training settles a decimal mark. That 1,125 has none, the new file must agree."""
+    name, asked = grid.find(name), grid.options.decimal
+    column = Column(grid, name, replace(way, decimal=asked or way.decimal))
+    if way.decimal and not asked and way.decimal != CUSTOMARY_MARK.get(grid.separator):
+        in_thousands = column.values[column.rows_with(f".*[{OTHER_MARK[way.decimal]}].*")]
+        if len(in_thousands) and not np.isnan(in_thousands).any():
+            return Column(grid, name, replace(way, decimal=None))
+    return column

@@ -1,12 +1,15 @@
 """What is in a table but is no data: identifiers, free text, and rows that sum up the others."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from skm._checks import Array
 from skm_extras.tables.columns import Column
+from skm_extras.tables.conventions import MONTH
 
 MANY_VALUES, MANY_PEOPLE = 20, 6
 IDENTIFIER = "an identifier"
@@ -18,6 +21,13 @@ _PERSON = (
 )
 _COUNTER = r"\b(index|number|no|nr|num|row)\b|#"
 _SAVED_INDEX = r"Unnamed: 0(\.\d+)*|index|level_0|__index_level_0__|\.\.\.1"  # by pandas or R
+_CODE = r"[^\W\d]\D*(\d+\D*|[\d_/-]+)|#\d+"  # a name and a number, as in INV-2023-17
+_WITH_MONTH = rf"(?i)(?=.*\d)(?=.*(?<![a-z]){MONTH}(?![a-z])).{{5,40}}"
+_MONTH_AS_NUMBER = r"(?:0?[1-9]|1[0-2])[.,](?:19|20)\d\d"
+_UNREAD = (
+    "in a pattern that cannot be read. Write dates as in 2024-01-31, and one number to a cell. "
+    "Or pass {0}={1}, or text={1} if they are labels"
+)
 _TOTAL = "(?i)(totals?|sum|summe|gesamt):?"
 _SUBTOTAL = "(?i)(sub|grand)[- ]?totals?:?"
 
@@ -33,6 +43,56 @@ def why_unusable(column: Column, is_wanted: bool) -> str | None:
         keyword = "numbers" if column.readings else "text"
         return f"it looks like {role}. To keep it, pass {keyword}={[column.name]}"
     return None
+
+
+def names_individuals(column: Column) -> bool:
+    """Whether it is an identifier whose values each have several rows."""
+    is_repeated = 0 < 2 * column.n_values <= column.is_present.sum()
+    return is_repeated and role_of(column) == IDENTIFIER
+
+
+def check_readable(column: Column) -> None:
+    """Refuse a column that would otherwise be silently dropped, or taken for what it is not."""
+    if column.format.kind == "number":
+        if (code := _code_for_missing(column.values, column.options.missing_numbers)) is not None:
+            raise column.refusal(
+                column.values == code,
+                f"which lies far from all its other values. If it stands for a missing one, pass "
+                f"missing=[{code:g}], or else numbers={[column.name]}",
+            )
+        if all(re.fullmatch(_MONTH_AS_NUMBER, x) for x in column.sample) and column.n_values > 2:
+            raise column.refusal(column.is_present, _UNREAD.format("numbers", [column.name]))
+    elif not column.readings and _has_unread_pattern(column):
+        raise column.refusal(column.is_present, _UNREAD.format("drop", [column.name]))
+
+
+def _code_for_missing(values: Array, declared: list[float]) -> float | None:
+    """A repeated value at one end, such as −200 or 999, that lies far from all the others."""
+    if declared:
+        values = np.where(np.isin(values, declared), np.nan, values)
+    for end in np.fmin.reduce(values), np.fmax.reduce(values):
+        is_end = values == end
+        if end and end.is_integer() and np.count_nonzero(is_end) > 1:
+            others = values[~is_end & ~np.isnan(values)]
+            if len(others) and np.abs(others - end).min() > 2 * np.ptp(others) > 0:
+                is_usual_code = end < 0 or set(f"{end:.0f}") == {"9"}
+                if is_usual_code or len(np.unique(others)) >= MANY_VALUES:
+                    return end
+    return None
+
+
+def _has_unread_pattern(column: Column) -> bool:
+    """Digits in a pattern that the cells share, as in Jan-23 or 120/80, and that is no code."""
+    sample = column.sample
+    shapes = Counter(re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "1", cell)) for cell in sample)
+    if not shapes or max(shapes.values()) < 0.9 * len(sample):
+        return False
+    if all(re.fullmatch(_WITH_MONTH, cell) for cell in sample):
+        return True
+    is_named = re.fullmatch(f"{_ID}|{_PERSON}", words_in(column.name))
+    is_code = is_named or all(re.fullmatch(_CODE, cell) for cell in sample)
+    has_digits = "1" in shapes.most_common(1)[0][0]
+    return has_digits and not is_code and column.n_values >= MANY_VALUES
 
 
 def role_of(column: Column) -> str | None:

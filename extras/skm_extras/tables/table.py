@@ -12,7 +12,7 @@ from joblib import cpu_count
 from skm_extras.tables.columns import Column
 from skm_extras.tables.conventions import Format
 from skm_extras.tables.grid import Grid, Options
-from skm_extras.tables.screening import totals, why_unusable
+from skm_extras.tables.screening import check_readable, names_individuals, totals, why_unusable
 from skm_extras.tables.wording import on_lines
 
 Names = str | Iterable[str]
@@ -33,6 +33,7 @@ def read_table(
     decimal: str | None = None,
     day_first: bool | None = None,
     skip_bad_rows: bool = False,
+    missing: str | float | Iterable[str | float] = (),
 ) -> tuple[pd.DataFrame, pd.Series | None]:
     """The features and the target of an Excel workbook or a CSV file, which may be gzipped.
 
@@ -44,15 +45,19 @@ def read_table(
         target: The name of the column to predict. Without one, y is None.
         encoding: Such as "cp1252". By default the file must be in Unicode.
         sep: The character between cells. By default a comma, semicolon, tab, bar or space.
-        sheet: Of a workbook: a name, or a position from 0. By default the first.
+        sheet: Of a workbook: a name, or a position from 0. By default the first visible.
         drop: Columns to leave out.
         text: Columns to keep as they are written. Only their empty cells are missing.
         numbers: Columns to keep as numbers, even if they look like codes or identifiers.
         decimal: The decimal mark, "." or ",", for columns that do not show it.
         day_first: Whether 01/02/2024 is in February. By default the column must show it.
         skip_bad_rows: Whether to leave out a broken row with a warning, and not raise.
+        missing: What else stands for a missing value, such as [-200, "***"]. It holds in every
+            column but those in `text`.
     """
-    options = Options(encoding, sep, sheet, drop, text, numbers, decimal, day_first, skip_bad_rows)
+    codes = [missing] if isinstance(missing, str) or not isinstance(missing, Iterable) else missing
+    reading = (encoding, sep, sheet, drop, text, numbers, decimal, day_first, skip_bad_rows)
+    options = Options(*reading, missing=list(codes))
     table = Table(Path(path), target, options)
     for note in table.grid.notes:
         warnings.warn(note, stacklevel=2)
@@ -60,10 +65,15 @@ def read_table(
 
 
 class Table:
-    """X and y go by line. `columns` also holds those that were left out."""
+    """X and y go by line. `columns` also holds those that were left out.
 
-    def __init__(self, path: Path, target: str | None, options: Options) -> None:
-        self.grid = grid = Grid(path, [target] if target else [], options, keep_empty=False)
+    With `keeps_individuals`, an identifier that repeats, such as a shop's, is a column of labels.
+    """
+
+    def __init__(
+        self, path: Path, target: str | None, options: Options, keeps_individuals: bool = False
+    ) -> None:
+        self.grid = grid = Grid(path, [target] if target else [], options)
         target = target and grid.find(target)
         asked = [
             [x] if isinstance(x, str) else x for x in (options.drop, options.text, options.numbers)
@@ -76,7 +86,13 @@ class Table:
 
         def examine(name: str) -> tuple[Column, str | None]:
             column = Column(grid, name, given.get(name), name == target)
-            return column, "asked" if name in dropped else why_unusable(column, name in given)
+            if name in dropped:
+                return column, "asked"
+            if name not in given:
+                check_readable(column)
+                if keeps_individuals and name != target and names_individuals(column):
+                    return Column(grid, name, Format("text")), None
+            return column, why_unusable(column, name in given)
 
         with ThreadPoolExecutor(cpu_count()) as pool:  # Arrow works without Python's lock
             examined = dict(zip(grid.cells, pool.map(examine, grid.cells), strict=True))
@@ -113,7 +129,8 @@ def good_rows(grid: Grid, columns: dict[str, Column], keywords: str) -> pd.DataF
     if (lines := sorted(grid.faults)) and not grid.options.skip_bad_rows:
         raise ValueError(
             f"Line {lines[0]} {grid.faults[lines[0]]}. Correct {on_lines(lines)}, or pass "
-            f"skip_bad_rows=True to leave out bad rows, or {keywords} to read a column otherwise."
+            f"skip_bad_rows=True to leave out bad rows, missing= to name a mark for missing "
+            f"values, or {keywords} to read a column otherwise."
         )
     if lines:
         first = f"Line {lines[0]} {grid.faults[lines[0]]}."

@@ -3,7 +3,6 @@
 import os
 import warnings
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +10,17 @@ import pandas as pd
 from sklearn.metrics import r2_score, root_mean_squared_error
 
 from skm_extras.tables import spreadsheets
-from skm_extras.tables.columns import Column
 from skm_extras.tables.conventions import Format
 from skm_extras.tables.grid import Grid
 from skm_extras.tables.kept_model import MODEL, READING, KeptModel
+from skm_extras.tables.layout import column_as
 from skm_extras.tables.wording import folded, listed
 from skm_study.analyze import your_table
 from skm_study.project import StudyError, advice, folders, parameters, records, sources
 from skm_study.project.folders import Folder
 from skm_study.sweep import digests
 
-OPTIONS = ("encoding", "sep", "sheet", "decimal", "day_first", "skip_bad_rows")
+OPTIONS = ("encoding", "sep", "sheet", "decimal", "day_first", "skip_bad_rows", "missing")
 
 
 def predict(request: Namespace) -> None:
@@ -43,9 +42,10 @@ def predict(request: Namespace) -> None:
         X, grid = kept.layout.read(path, your_table.options_in(settings))
     with warnings.catch_warnings(record=True, action="always") as caught:
         found = kept.predict(X)
-    spreadsheets.write(out, _beside_the_input(found, grid, set(map(grid.find, X))))
-    record = folders.read_json(run.predictions_record, {})
-    folders.write_json(run.predictions_record, record | {_fingerprint(out): source})
+    with folders.drafting(out) as draft:
+        spreadsheets.write(draft, _beside_the_input(found, grid, set(map(grid.find, X))))
+        record = folders.read_json(run.predictions_record, {})
+        folders.write_json(run.predictions_record, record | {_fingerprint(out, draft): source})
 
     for note in dict.fromkeys([*grid.notes, *(str(each.message) for each in caught)]):
         print(note)
@@ -79,8 +79,7 @@ def _beside_the_input(found: pd.DataFrame, grid: Grid, features: set[str]) -> pd
 def _score(found: pd.DataFrame, grid: Grid, target: str, kept: KeptModel) -> str:
     has_labels = found.prediction.dtype.kind not in "if"
     way = kept.layout.target or (Format("text") if has_labels else Format("number", unit=None))
-    way = replace(way, decimal=grid.options.decimal or way.decimal)
-    column = Column(grid, grid.find(target), way)
+    column = column_as(grid, target, way)
     rows = found.assign(actual=pd.Series(column.settled(None), grid.lines)).dropna(subset="actual")
     if faults := sorted(x for x in column.faults.items() if x[0] in found.index):
         raise ValueError("Line {} {}.".format(*faults[0]))
@@ -131,11 +130,11 @@ def _check_out(out: Path, run: Folder, source: str | None) -> None:
     written: dict[str, str] = {}
     for record in run.root.parent.glob("*/.skm/predictions.json"):  # another model's may go too
         written |= folders.read_json(record, {})
-    earlier = written.get(_fingerprint(out))
+    earlier = written.get(_fingerprint(out, out))
     if not earlier or source not in (None, earlier):
         what = "the predictions for another file" if earlier else "no untouched predictions"
         raise StudyError(f"{folders.shown(out)} holds {what}. Move it, or name another with OUT=.")
 
 
-def _fingerprint(path: Path) -> str:
-    return digests.of([str(path), records.digests([path])])
+def _fingerprint(place: Path, content: Path) -> str:
+    return digests.of([str(place), {place.name: records.digests([content])[content.name]}])

@@ -8,20 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skm._checks import Array
 from skm_extras.blend.columns import read_numbers, sources_in
-from skm_extras.datasets.tables import FOLDER, N_FOLDS, Problem
+from skm_extras.datasets.tables import FOLDER, Problem
 from skm_extras.tables.columns import FEW_VALUES
 from skm_extras.tables.grid import Options
 from skm_extras.tables.table import Table
 from skm_extras.tables.wording import listed, on_lines
-from skm_study.analyze.folds import Folding, choose
+from skm_study.analyze import probing, questions
+from skm_study.analyze.questions import Folds, Question
 from skm_study.measure.standings import BLEND
 from skm_study.project import StudyError, folders
 from skm_study.project.parameters import Parameters
 
 EXAMPLE = FOLDER / "credit_g.csv.gz"
-FEWEST_ROWS, FEWEST_TO_TRAIN, SMALLEST_CLASS = 30, 10, 3
+FEWEST_ROWS, SMALLEST_CLASS = 30, 3
 COMMON_SHARE = 0.1
 CONSTANT = "Constant guess"
 TOY = "This run is a toy: its models trained for only {} steps, so do not act on its results."
@@ -32,8 +32,8 @@ class Analysis:
     table: Table
     everything: Problem
     sample: Problem  # on which the models are compared
-    folds: list[tuple[Array, Array]]
-    folding: Folding
+    question: Question  # that the comparison answers
+    folds: Folds
 
 
 def options_in(settings: Parameters) -> Options:
@@ -58,47 +58,53 @@ def load(settings: Parameters, folder: Path | None = None) -> Analysis:
     dropped = [*settings["drop"], group] if group else settings["drop"]
     with errors_for_users():
         options = options_in(settings | {"drop": dropped})
-        table = Table(folder / (settings["csv"] or EXAMPLE), settings["target"], options)
+        path = folder / (settings["csv"] or EXAMPLE)
+        table = Table(path, settings["target"], options, keeps_individuals=True)
         task = _prepare_target(table, settings["task"])
-        folding = choose(table, task == "classification", group, settings["folds"])
-    _leave_out(
-        table, [x for x in folding.identifiers if x not in (*options.text, *options.numbers)]
-    )
-    everything = rows = Problem(table.X, table.y, task, folding.groups)
-    if folding.times is not None and (undated := folding.times.isna()).any():
+        question = questions.asked(table, group, settings["folds"])
+    everything = rows = Problem(table.X, table.y, task, question.groups)
+    if question.times is not None and (undated := question.times.isna()).any():
         table.grid.notes.append(f"The comparison leaves out {undated.sum():,} rows without a date.")
         rows = rows.take(np.flatnonzero(~undated))
     sample = _sample(rows, settings["most_rows"], np.random.default_rng([seed, 0]), table)
     if len(sample.y) < FEWEST_ROWS:
         raise StudyError(f"A comparison needs {FEWEST_ROWS} rows, but there are {len(sample.y)}.")
-    split = folding.split(sample, np.random.default_rng([seed, 1]))
-    for train in (sample.take(positions) for positions, _ in split):
-        n_groups = len(train.y) if train.groups is None else train.groups.nunique()
-        if len(train.y) < FEWEST_TO_TRAIN or train.y.nunique() < 2 or n_groups < N_FOLDS:
-            raise StudyError(
-                f"A fold leaves too little to train on: {len(train.y)} rows, with "
-                f"{train.y.nunique()} values of {train.y.name!r}. {folding.explanation()}"
-            )
-    if (n_tested := sum(len(test) for _, test in split)) < len(sample.y) / 10:
-        raise StudyError(f"The folds would test only {n_tested} rows. {folding.explanation()}")
-    return Analysis(table, everything, sample, split, folding)
+    folds = question.split(sample, np.random.default_rng([seed, 1]))
+    if fault := questions.fault_of(folds, sample):
+        raise StudyError(f"{fault} They are for {question}, which GROUP= and FOLDS= change.")
+    return Analysis(table, everything, sample, question, folds)
 
 
-def verdict(scores: pd.DataFrame, steps: int) -> str:
-    """From the scores of each model in each fold: the blend, its best rival and the constant."""
+def other_questions(analysis: Analysis, settings: Parameters) -> list[Question]:
+    """Those that would get another score. GROUP= and FOLDS= settle the question."""
+    if settings["group"] or settings["folds"]:
+        return []
+    return probing.harder_questions(analysis.table, analysis.sample, settings["seed"])
+
+
+def verdict(
+    question: Question, scores: pd.DataFrame, others: pd.DataFrame | None, steps: int
+) -> list[str]:
+    """Paragraphs, from each model's scores in each fold, and the blend's on the other questions."""
     means = scores.groupby("model").mean()
-    if "rmse" in means:
-        order = means.rmse.sort_values(kind="stable").index
-        shown = means.apply(lambda row: rmse_in_words(row.rmse, row.r2), axis=1)
-    else:
-        order = means.error.sort_values(kind="stable").index
-        shown = means.error.map("{:.1%} wrong labels".format)
+    order = means["rmse" if "rmse" in means else "error"].sort_values(kind="stable").index
     rival = order.drop([BLEND, "The post's SKM", CONSTANT])[0]
-    found = (
-        f"On rows that it had not seen, the {BLEND} has {shown[BLEND]}. The best other model, "
-        f"{rival}, has {shown[rival]}, and a constant guess has {shown[CONSTANT]}."
+    of_blend = f"For {question}, the {BLEND} has {_in_words(means.loc[BLEND])}."
+    comparison = (
+        f"The comparison of models is for {question}. The best other model, {rival}, has "
+        f"{_in_words(means.loc[rival])}, and a constant guess has {_in_words(means.loc[CONSTANT])}."
     )
-    return f"{TOY.format(steps)} {found}" if steps else found
+    for other, part in [] if others is None else others.groupby("question", sort=False):
+        of_blend += f" For {other}, it has {_in_words(part.mean(numeric_only=True))}."
+        if pd.notna(option := part.option.iloc[0]):
+            comparison += f" To compare them for {other}, add {option}."
+    return [TOY.format(steps), of_blend, comparison] if steps else [of_blend, comparison]
+
+
+def _in_words(score: pd.Series) -> str:
+    if "rmse" in score:
+        return rmse_in_words(score.rmse, score.r2)
+    return f"{score.error:.1%} wrong labels"
 
 
 def rmse_in_words(rmse: float, r2: float) -> str:
@@ -161,13 +167,6 @@ def _prepare_target(table: Table, task: str) -> str:
     return "classification"
 
 
-def _leave_out(table: Table, identifiers: list[str]) -> None:
-    for name in table.X.columns.intersection(identifiers):
-        if len(table.X.columns) > 1:
-            table.grid.notes.append(f"Left out column {name!r}, as it identifies the groups.")
-            table.X = table.X.drop(columns=name)
-
-
 def _sample(rows: Problem, most_rows: int, rng: np.random.Generator, table: Table) -> Problem:
     """Without copies, which would flatter a model that looks up neighbours."""
     notes, rows = table.grid.notes, rows.take(rng.permutation(len(rows.y)))
@@ -180,7 +179,7 @@ def _sample(rows: Problem, most_rows: int, rng: np.random.Generator, table: Tabl
     if is_repeat.mean() > 0.5:
         notes.append(
             "Most rows repeat another row's features, so the repeats were taken for real "
-            "observations, and kept. If they are mere copies, the scores are too good."
+            "observations, and kept."
         )
     elif (is_copy := is_repeat & ~is_real).any():
         notes.append(

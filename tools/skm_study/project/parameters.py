@@ -71,6 +71,7 @@ def check_names(names: Iterable[str], valid: Collection[str]) -> None:
 def check(name: str, value: object, default: object) -> None:
     """A parameter that parameters.toml does not list need only have the type of its default."""
     entry, items = known().get(name, {}), value if isinstance(value, list) else [value]
+    kinds: tuple[type, ...]
     if "least" in entry:
         kinds = (int,) if isinstance(entry["least"], int) else (int, float)
         fits = bool(items) and all(
@@ -79,7 +80,8 @@ def check(name: str, value: object, default: object) -> None:
     elif "choices" in entry:  # in a live notebook, a kernel may be a function
         fits = all(item in entry["choices"] or callable(item) for item in items)
     elif default == []:
-        fits = all(isinstance(item, str) for item in items)
+        kinds = (str, int, float) if entry.get("or_numbers") else (str,)
+        fits = all(type(item) in kinds for item in items)
     else:
         fits = default is None or type(value) is type(default)
         fits |= (type(value), type(default)) == (int, float)
@@ -98,7 +100,7 @@ def allowed(name: str, default: object) -> str:
             return f"a list of {kind}s {bounds}, such as {default}"
         return f"a {kind} {bounds}"
     if default == []:
-        return "a list of names, such as ['a','b']"
+        return entry.get("example", "a list of names, such as ['a','b']")
     return "text" if isinstance(default, str) else f"a value like {default!r}"
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from skm_study.project import folders, records
 from skm_study.project.colophon import DURATION
 from skm_study.project.folders import Folder
-from skm_study.project.sources import OF_THE_LECTURE, OF_THE_POST
+from skm_study.project.sources import OF_THE_LECTURE, OF_THE_POST, YOUR_TABLE
 from skm_study.publish import pages
 
 # Both in the order of reading.
@@ -39,7 +39,9 @@ def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
     for part in (text, draft / "figures", draft / "results"):
         part.mkdir(parents=True)
     for path in outputs:
-        if path.parent == folder.results or path.stem.endswith("_narrow"):
+        # The tables behind a user's own page hold rows that the page does not show.
+        is_table = path.parent == folder.results and not path.name.startswith(YOUR_TABLE)
+        if is_table or path.stem.endswith("_narrow"):
             name = path.relative_to(folder.root).as_posix()
             targets[name] = name
             shutil.copyfile(path, draft / name)

@@ -76,7 +76,7 @@ class SoftmaxTwin(SKMClassifier, _Twin):
 class LinearTwin(SKMRegressor, _Twin):
     """`SKMRegressor`, with a linear layer in place of the kernel average."""
 
-    _has_intervals = False
+    _has_intervals = _has_ranges = False
 
     def predict(self, X: ArrayLike) -> Array:
         """Unlike an average, it may leave the range of the training targets."""

@@ -41,11 +41,11 @@ def analyze(request: Namespace) -> None:
     (settings,) = run.steps.values()
     analysis = your_table.load(settings, run.table_folder)
     size = "Read {:,} rows and {:,} features".format(*analysis.table.X.shape)
-    about_folds = analysis.folding.explanation()
-    print(about_folds, f"{size}, for {analysis.sample.task}.", *analysis.table.grid.notes, sep="\n")
+    print(f"{size}, for {analysis.sample.task}.", *analysis.table.grid.notes, sep="\n")
     _run_and_compare(run)
     (scores,) = records.tables(run.out, f"{sources.YOUR_TABLE}_scores")
-    print("", your_table.verdict(scores, settings["steps"]), about_folds, sep="\n")
+    (others,) = records.tables(run.out, f"{sources.YOUR_TABLE}_harder") or [None]
+    print("", *your_table.verdict(analysis.question, scores, others, settings["steps"]), sep="\n")
     command = advice.command("predict", run=folders.shown(run.out.root), csv="new_rows.csv")
     print(f"The fitted model is in {folders.shown(run.out.models)}. To use it: {command}")
 
