@@ -2,8 +2,7 @@
 
 import pickle
 import random
-import subprocess
-import sys
+from unittest import mock
 
 import keras
 import numpy as np
@@ -96,23 +95,17 @@ def test_later_changes_to_the_encoder_reach_neither_the_model_nor_its_pickle(can
         np.testing.assert_array_equal(restored.predict_proba(counts), expected)
 
 
-SCRIPT = """
-import keras, skm
-from sklearn.model_selection import cross_val_score
+def test_a_layer_from_the_users_script_reaches_a_process_that_never_ran_it():
+    class Doubled(layers.Layer):
+        __module__ = "__main__"
 
-@keras.saving.register_keras_serializable()
-class Doubled(keras.layers.Layer):
-    def __init__(self, **options):
-        super().__init__(**options)
+        def call(self, inputs):
+            return 2 * keras.ops.tanh(inputs)
 
-    def call(self, x):
-        return 2 * keras.ops.tanh(x)
-
-model = skm.SKMClassifier(keras.Sequential([Doubled(), keras.layers.Dense(2)]), steps=2)
-print(len(cross_val_score(model, *skm.make_ring(40, 2), cv=2, n_jobs=2, error_score="raise")))
-"""
-
-
-def test_a_layer_from_the_users_script_reaches_other_processes(tmp_path):
-    (tmp_path / "script.py").write_text(SCRIPT)
-    assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "2\n"
+    registered = keras.saving.get_custom_objects()
+    with mock.patch.dict(registered):
+        keras.saving.register_keras_serializable()(Doubled)
+        sent = pickle.dumps(skm.SKMClassifier(keras.Sequential([Doubled(), layers.Dense(2)])))
+    assert "Custom>Doubled" not in registered  # as in a worker of `n_jobs`
+    with mock.patch.dict(registered):
+        assert pickle.loads(sent).set_params(steps=2).fit(X, Y).predict(X).shape == Y.shape

@@ -53,7 +53,7 @@ class Ranges(NamedTuple):
         """A missing value or a new label is out of range in a column that had none."""
         low, high = self.bounds
         is_inside = np.where(np.isnan(values), self.has_missing, (low <= values) & (values <= high))
-        return (self.matters & ~is_inside).any(axis=1)
+        return (self.matters & ~is_inside).any(axis=1)  # type: ignore[return-value]
 
 
 def columns_that_matter(trials: list[Trial], rows: Support, owners: Array, n_columns: int) -> Array:
