@@ -42,7 +42,7 @@ def leaks(rendered):
     """Outputs that are logs, or that hold a path of the machine that ran them."""
     return [
         (path.name, found)
-        for path in rendered.glob("*.ipynb")
+        for path in rendered.glob("[!.]*.ipynb")
         for found in re.findall(
             r'"output_type": "(?:stream|error|execute_result)"|site-packages|ipykernel_\d|/tmp/',
             re.sub(r'"image/png": "[^"]*"', "", path.read_text(encoding="utf-8")),

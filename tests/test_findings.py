@@ -21,7 +21,7 @@ def folder(tmp_path):
 
 def test_the_published_run_bears_out_every_finding(folder):
     assert all(findings.of_run(folder).values())
-    for path in folders.published().rendered.glob("*.ipynb"):
+    for path in folders.published().rendered.glob("[!.]*.ipynb"):
         assert findings.NOT_BORNE_OUT not in path.read_text(encoding="utf-8"), path.name
 
 

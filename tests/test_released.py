@@ -21,12 +21,12 @@ from skm_study.run.cli import main
 from skm_study.verdicts import claims
 
 SAVED = Path(__file__).with_name("saved")
-PICKLES = sorted(SAVED.glob("format_*/*.pickle"))
+PICKLES = sorted(SAVED.glob("format_*/[!.]*.pickle"))
 
 
 def test_each_public_estimator_is_pinned_in_each_format():
     for version in range(1, FORMAT + 1):
-        pinned = {path.stem for path in SAVED.glob(f"format_{version}/*.pickle")}
+        pinned = {path.stem for path in SAVED.glob(f"format_{version}/[!.]*.pickle")}
         assert pinned == set(write.estimators())
 
 
@@ -69,11 +69,11 @@ import keras, numpy as np
 
 warnings.simplefilter("ignore")  # of scikit-learn, about its own older pickles
 X, y = make_ring(60, 4, random_state=0)
-for path in sorted(pathlib.Path().glob("format_*/*.keras")):
+for path in sorted(pathlib.Path().glob("format_*/[!.]*.keras")):
     found = keras.saving.load_model(path)([X[:6], X, y] if path.stem == "head" else X[:6])
     np.testing.assert_allclose(found, np.load(path.with_suffix(".npy")), atol=1e-5)
     print(path)
-for path in pathlib.Path().glob("format_*/*.pickle"):
+for path in pathlib.Path().glob("format_*/[!.]*.pickle"):
     pickle.loads(path.read_bytes())
 """
     untold = {name: value for name, value in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}

@@ -195,6 +195,14 @@ def test_an_edited_table_and_one_of_an_earlier_release_are_not_vouched_for(sweep
         sweep("refactored")
 
 
+@pytest.mark.parametrize("name", ["__pycache__/a.cpython-311-pytest-9.2.0.pyc", "x" * 5000])
+def test_watching_never_changes_how_a_file_fails_to_open(sweep, name):
+    sweep()
+    with pytest.raises(OSError, match=r"No such file|too long") as caught:
+        Path(name).read_bytes()
+    assert caught.value.filename == name
+
+
 def test_a_notebooks_cached_helper_reaches_a_worker(sweep):
     assert pickle.loads(workers.pickled(cell(CELL)["cached"]))() == 21
 

@@ -6,8 +6,10 @@ Importing TensorFlow and compiling cost more than many sweeps, so all sections s
 import asyncio
 import logging
 import resource
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 
 from skm_study.project import StudyError, folders, records
 from skm_study.run import machine_code
@@ -61,6 +63,9 @@ def _local(plan: Plan, variables: dict[str, str]) -> Iterator[dict[str, str]]:
     import dask
     from distributed import LocalCluster
 
+    # The cluster's threads and workers inherit this, so Ctrl-C cannot break into their start.
+    resource_tracker.ensure_running()  # which would undo it
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     with (
         dask.config.set(SETTINGS),
         LocalCluster(
@@ -76,6 +81,7 @@ def _local(plan: Plan, variables: dict[str, str]) -> Iterator[dict[str, str]]:
             env=variables,
         ) as cluster,
     ):
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         n_workers = min(plan.jobs, _most_workers())
         cluster.scale(n_workers)  # which returns at once, so that the notebooks start meanwhile
         yield {

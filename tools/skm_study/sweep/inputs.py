@@ -9,7 +9,6 @@ import traceback
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from importlib.util import source_from_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -85,9 +84,10 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
     name = os.fsdecode(arguments[0] or ".")
     if name.startswith(NOT_INPUTS) or (event == "open" and arguments[2] & os.O_WRONLY):
         return
-    is_compiled = Path(name).match("__pycache__/*.*.pyc")
-    path = Path(source_from_cache(name) if is_compiled else name).resolve()
-    if imports.is_installed(path) or not path.exists():
+    path = Path(os.path.realpath(name))
+    if path.parent.name == "__pycache__":  # it stands for its source
+        path = path.parent.parent / f"{path.name.split('.')[0]}.py"
+    if imports.is_installed(path) or not os.path.exists(path):  # noqa: PTH110  # it never raises
         return
     _first_time_of(path)
     stack = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
