@@ -146,6 +146,8 @@ class Column:
             return conventions.is_evenly_spaced(values)
         if not (way.decimal and conventions.is_currency(way.unit or "")):
             return False
+        if way.decimal == "," and way.unit != "€":  # $3.459 may well be a price per gallon
+            return False
         # Beside $950, the 200 of $1,200 is no fraction.
         is_marked = self.rows_with(f".*[{conventions.OTHER_MARK[way.decimal]}].*")
         return bool(is_marked.any() and self.rows_with(r"\D*[1-9]\d+\D*").any())
