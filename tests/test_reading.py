@@ -628,10 +628,19 @@ def test_shifts_and_a_scale_with_an_open_end_are_labels(report, cells):
         ([" $1,200.50 ", " $-   ", "$ -", "$(5.00)", "$3.00", "$4.00"], [1200.5, 0, 0, -5, 3, 4]),
         (["$3.459", "$3.5"], [3.459, 3.5]),
         (["$3.459", "$12"], [3.459, 12]),
+        (["€1.459", "€12"], [1.459, 12]),
+        (["$1,234", "$950"], [1234, 950]),
     ],
 )
 def test_money(report, cells, expected):
     assert report(with_column(cells)).X.x.tolist() == expected
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize("price", ["€1,459", "€1.459", "$3,459", "$3.459"])
+def test_a_price_with_three_decimals_is_never_taken_for_thousands(report, price, separator):
+    with pytest.raises(ValueError, match="whether that mark sets off decimals"):
+        report(with_column([price, price[0] + "12"], separator=separator))
 
 
 @pytest.mark.parametrize("delimiter", [" ", ",", "\t"])

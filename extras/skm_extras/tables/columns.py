@@ -31,6 +31,7 @@ class Column:
 
     def __init__(self, grid: Grid, name: str, given: Format | None, is_target: bool = False):
         self.name, self.lines, self.options = name, grid.lines, grid.options
+        self._separator = grid.separator
         self.faults, self.notes = dict[int, str](), list[str]()
         (cells, self._typed), self._codes = grid.cells[name], np.arange(len(grid.lines))
         if len(cells[:200].unique()) < 190:  # work on the distinct cells, if that saves time
@@ -146,11 +147,13 @@ class Column:
             return conventions.is_evenly_spaced(values)
         if not (way.decimal and conventions.is_currency(way.unit or "")):
             return False
-        if way.decimal == "," and way.unit != "€":  # $3.459 may well be a price per gallon
+        if not self.rows_with(r"\D*[1-9]\d+\D*").any():
             return False
-        # Beside $950, the 200 of $1,200 is no fraction.
-        is_marked = self.rows_with(f".*[{conventions.OTHER_MARK[way.decimal]}].*")
-        return bool(is_marked.any() and self.rows_with(r"\D*[1-9]\d+\D*").any())
+        # Beside $950, the 200 of $1,200 is no fraction: what wrote $950 would have written $1,2.
+        # €1.459 may be a price per litre, so without a last 0 only a file's custom can tell.
+        is_customary = way.decimal == "." and self._separator == ","
+        digits = r"\d\d\d" if is_customary else r"\d\d0"
+        return bool(self.rows_with(f".*[{conventions.OTHER_MARK[way.decimal]}]{digits}.*").any())
 
     def _why_text(self, is_target: bool) -> str | None:
         n_cells, n_read = self.is_present.sum(), np.count_nonzero(~np.isnan(self.values))
