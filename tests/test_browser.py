@@ -86,12 +86,37 @@ def test_the_site_is_whole_and_needs_no_network(pages):
     (pages / "faulty.html").unlink()
 
 
-def test_search_works_from_disk(visit):
-    page = visit()
-    page.get_by_role("textbox", name="Search").fill("perceptron")
+@pytest.mark.parametrize(
+    ("query", "place", "words"),
+    [
+        ("learning rate", "index.html#in-a-network-of-yours", "a learning rate of 0.01"),
+        ("save", "manual-estimators.html#saving", "A saved model"),
+        ("install", "manual-install.html#installing", "Installing"),
+        ("perceptron mistake", "10_perceptron_and_kernels.html#", "10 From the perceptron"),
+        ("read_table", "manual-reference.html#skm.read_table", "function"),
+    ],
+)
+def test_a_search_from_disk_has_the_right_place_among_its_first_three(visit, query, place, words):
+    page = visit("manual-svm.html")
+    page.get_by_role("textbox", name="Search").fill(query)
     page.keyboard.press("Enter")
-    page.locator("ul.search a").first.click()
-    assert "perceptron" in page.locator("article").inner_text()
+    page.get_by_text("Search finished").wait_for()
+    assert (
+        words in page.locator(f"ul.search li:nth-child(-n+3):has([href^='{place}'])").inner_text()
+    )
+
+
+def test_the_reference_has_every_public_name_with_its_defaults_and_source(visit):
+    page = visit("manual-reference.html")
+    public = [f"{x.__name__}.{name}" for x in (skm, skm.baselines, skm.svm) for name in x.__all__]
+    public += ["skm_study.compare", "skm_study.search", "skm_study.plot_search"]
+    with_source = page.locator("dt:has(.viewcode-link)").evaluate_all(
+        "(all) => all.map((x) => x.id)"
+    )
+    assert set(public) - set(with_source) == {"skm.baselines", "skm.svm"}
+    assert "n_features=10" in page.locator("[id='skm.make_ring']").inner_text()
+    page.locator("[id='skm.SKMRegressor.explain'] .viewcode-link").click()
+    assert page.locator(":target").inner_text().strip().startswith("def explain(")
 
 
 def test_nothing_overflows_on_any_page(visit, pages):
@@ -133,6 +158,44 @@ def test_the_first_key_skips_the_contents(visit):
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
     assert page.evaluate("document.activeElement.closest('article') !== null")
+
+
+IN_VIEW = """() => {
+  const box = document.activeElement.getBoundingClientRect();
+  return box.right > 0 && box.left < innerWidth;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("width", "name", "drawer"),
+    [
+        (960, "navigation", ".sidebar-drawer"),
+        (960, "table of", ".toc-drawer"),
+        (1280, "table of", ".toc-drawer"),
+    ],
+)
+def test_a_drawer_takes_the_focus_only_once_a_key_has_opened_it(visit, width, name, drawer):
+    page = visit("manual-install.html", viewport={"width": width, "height": 800})
+    has_focus = page.locator(f"{drawer}:focus-within")
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        assert page.evaluate(IN_VIEW)
+        assert has_focus.count() == 0
+    button = page.get_by_role("button", name=name)
+    button.press("Enter")
+    page.wait_for_function(IN_VIEW)
+    assert has_focus.count() == 1
+    page.keyboard.press("Escape")
+    assert button.evaluate("(x) => x === document.activeElement")
+    assert page.locator(drawer).is_hidden()
+
+
+def test_a_table_that_is_cut_says_so_and_keeps_its_row_names(visit):
+    table = visit("manual-performance.html", **PHONE).locator(".cut").last
+    table.evaluate("(x) => (x.scrollLeft = 1000)")
+    assert "Swipe" in table.evaluate("(x) => getComputedStyle(x, '::before').content")
+    assert table.evaluate("(x) => x.scrollLeft") > 0
+    assert table.locator("td").first.bounding_box()["x"] >= 0
 
 
 def numbers_in(figure):
@@ -231,8 +294,20 @@ def test_each_verdict_link_lands_beside_its_figure(visit, pages):
 def test_each_figure_links_to_its_code(visit):
     page = visit("07_skm_implementation.html")
     assert page.locator("figure:not(:has(figcaption a[href$='.csv']))").count() == 0
-    page.locator("figcaption a").first.click()
+    link, figure = page.locator("figcaption a").first, page.locator("figure").first
+    link.scroll_into_view_if_needed()
+    before = figure.bounding_box()
+    link.click()
     assert '"models"' in page.locator("details[open]").inner_text()
+    page.go_back()
+    assert figure.bounding_box() == before
+
+
+def test_the_article_has_no_folds_and_its_figures_open_their_own_function(visit):
+    page = visit()
+    assert page.locator("article details").count() == 0
+    page.locator("[data-kind=training] figcaption a").first.click()
+    assert page.locator(":target").inner_text().startswith("def training(")
 
 
 def test_back_leaves_a_figure_and_its_controls_alike(visit):

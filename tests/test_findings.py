@@ -67,15 +67,9 @@ def test_the_article_counts_the_runs_that_end_on_the_ring(folder):
         for accuracy in (0.95, last[seed])
     ]
     pd.DataFrame(rows).to_csv(folder.results / "17_heads.csv")
-    assert re.findall(r"\d+", findings.of_run(folder)["why"]) == [
-        "20",
-        "2",
-        "2",
-        "0",
-        "1",
-        "2",
-        "0",
-    ]
+    found = findings.of_run(folder)
+    assert re.findall(r"\d+", found["why"]) == ["2", "2", "0", "2", "2"]
+    assert re.findall(r"\d+", found["not_the_border"]) == ["1", "2", "0"]
 
 
 def test_a_negative_number_has_a_minus_sign(folder):

@@ -71,11 +71,11 @@ def test_the_main_experiment_runs_by_itself_and_follows_a_changed_value(tmp_path
 @pytest.mark.parametrize(
     ("name", "settings", "field", "expected"),
     [
-        ("svm-lost-in-noise", {"n_features": 20}, "rule", "on 2 columns − on 20 > 0.15"),
+        ("svm-lost-in-noise", {"n_features": 20}, "rule", "from 2 columns to 20 is above 0.15"),
         ("svm-lost-in-noise", {"n_features": 2}, "reason", "n_features=2 leaves nothing to test"),
-        ("svc-prefers-narrow", {"embedding_dim": 2}, "rule", "at 2 dimensions − at 16 > 0"),
+        ("svc-prefers-narrow", {"embedding_dim": 2}, "rule", "of 2 dimensions over 16 is above 0"),
         # A ring that holds 17.7% of the points leaves that much room above chance, and not 40.1%.
-        ("no-loo-fails", {"inner": 1.0, "outer": 1.3}, "rule", "> 0.022"),
+        ("no-loo-fails", {"inner": 1.0, "outer": 1.3}, "rule", "is above 0.022"),
     ],
 )
 def test_a_rule_follows_the_settings(name, settings, field, expected):

@@ -198,3 +198,18 @@ def test_neither_a_few_seeds_nor_a_tiny_gap_make_a_model_better(name, difference
     claim = claims.judge(name, intervals.mean(differences), having_learned(name))
     assert claims.outcome(claim) == outcome
     assert reason in prose.verdict_table([claim], lambda _: "")
+
+
+@pytest.mark.parametrize(
+    ("network", "remark"),
+    [
+        ([0.9] * 10, ""),
+        ([0.6] + [0.9] * 9, "The SKM learned the ring in 10 seeds, and the network in 9."),
+    ],
+)
+def test_a_verdict_counts_and_names_the_models_that_learned_only_if_some_failed(network, remark):
+    lead = intervals.lead(np.full(10, 0.95), np.array(network), 0.8)
+    text = prose.verdict(claims.judge("skm-more-accurate", lead) | {"data": "a.csv"})
+    assert "The SKM's lead in accuracy over the network is above 0." in text
+    assert remark in text
+    assert ("learned the ring" in text) == bool(remark)

@@ -57,8 +57,7 @@ def test_a_rendered_notebook_is_its_source_run_with_its_defaults(source):
     assert not any(cell.get("outputs") for cell in written), "clear the source's outputs"
     assert [c.source for c in rendered] == [c.source for c in written], f"{source.name} {STALE}"
     assert records.sections(HOME)[source.number]["parameters"] == source.defaults
-    paths = HOME.figures.glob(f"{source.number}_*")
-    figures = {path.read_bytes() for path in paths if not path.stem.endswith("_narrow")}
+    figures = {path.read_bytes() for path in HOME.figures.glob(f"{source.number}_*")}
     assert set(map(base64.b64decode, shown(source, "image/png"))) == figures
 
 
@@ -136,6 +135,8 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
         learner.save("learner.keras")
         restored, X = namespace["keras"].saving.load_model("learner.keras"), namespace["X"]
         assert restored(X).numpy() == pytest.approx(learner(X).numpy())
+    if extended := namespace.get("extended"):
+        assert (extended.predict(namespace["far"][5:]) == 2).mean() > 0.8
     if "model" in namespace:
         test = skm.make_ring(500, namespace["model"].n_features_in_, random_state=1)
         assert namespace["model"].score(*test) > 0.85

@@ -138,3 +138,9 @@ def test_a_path_is_read_where_it_first_reaches_a_level(level, expected):
     path = pd.DataFrame({"train": [0.6, 0.8, 0.6 + 0.2, 0.9, 0.6], "value": [0, 10, 20, 30, 40]})
     found = curves.on_reaching(path, "train", level).value
     assert found == pytest.approx(expected, nan_ok=True)
+
+
+def test_the_curve_of_a_long_search_is_finite():
+    scores = np.linspace(0, 1, 1500)
+    curve = searches.expected(pd.DataFrame({"validation": scores, "test": scores}))
+    assert curve[[1, 750, 1500]].tolist() == pytest.approx([0.5, 1, 1], abs=0.001)

@@ -27,6 +27,8 @@ class SKMModel(keras.Model):
     as the support. Validation, `evaluate` and `predict` average over the whole support, whatever
     the batch size, and `save` stores it. So a training row given to `predict` sees its own target.
 
+    For example::
+
         model = SKMModel(keras.Sequential([Dense(20, "elu"), Dense(4)]), SKMHead(n_classes=2))
         model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
         model.fit(X, y, batch_size=50, epochs=100, validation_data=(X_test, y_test))
@@ -81,7 +83,8 @@ class SKMModel(keras.Model):
             class_weight: A weight for each label, or 1 if none is given. It multiplies the
                 `sample_weight` of the training rows, and leaves held-out rows alone.
             sample_weight: Of shape (rows,). It weights a row in the loss and in the average.
-            epochs, verbose, callbacks, **kwargs: As in Keras.
+            epochs, verbose, callbacks: As in Keras.
+            **kwargs: Likewise.
         """
         if not self.compiled:
             raise ValueError("call compile() before fit()")

@@ -188,8 +188,9 @@ class PostSKM(NetworkClassifier, PostSettings):
     Args:
         width, depth, embedding_dim, activation, dropout: The layers, as in `PostNetwork`. With
             a depth of 0, the encoder is one linear map.
-        penalty, learning_rate, batch_size, epochs, keep_epochs, random_state: The training.
-        gamma, epsilon, kernel: The head, as in `SKMHead`.
+        penalty, learning_rate, batch_size, epochs, keep_epochs, random_state: The training, as in
+            `PostNetwork`.
+        gamma, epsilon, kernel: The head, as in `skm.SKMHead`.
         leave_one_out: Whether training leaves each row out of its own prediction.
     """
 

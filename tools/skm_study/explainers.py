@@ -33,7 +33,7 @@ def query(section: Section, points: pd.DataFrame) -> None:
         ax.label_outer()
     plots.legend(figure, axes[0])
     alt = "One query in the plane, and its neighbours' weights under three widths of the kernel."
-    section.figure(figure, "query", alt, data=["01_query"], code=__file__, responds="query")
+    section.figure(figure, "query", alt, data=["01_query"], code=query, responds="query")
 
 
 def training(section: Section, points: pd.DataFrame, stages: pd.DataFrame) -> None:
@@ -55,7 +55,7 @@ def training(section: Section, points: pd.DataFrame, stages: pd.DataFrame) -> No
     plots.legend(figure, axes[0, 0], markerscale=2)
     alt = "The embedding against the radius, early and late, with leave-one-out and without."
     data = ["02_points", "02_stages"]
-    section.figure(figure, "training", alt, data=data, code=__file__, responds="training")
+    section.figure(figure, "training", alt, data=data, code=training, responds="training")
 
 
 def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
@@ -73,6 +73,7 @@ def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
 
     plots.class_dots(embedded, np.column_stack([support.embedding, weights / weights.max()]), y)
     _mark(embedded, first.embedding, 1.09)
+    embedded.set_ylim(top=1.18)
     embedded.set(title="2. A network embeds them. A kernel\nweighs those near the query")
     embedded.set(xlabel="The embedding's first component", ylabel="Weight", yticks=[])
 
@@ -81,7 +82,7 @@ def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
     plots.plane(vote, title, ring=False)
     plots.legend(figure, vote)
     alt = "An SKM in three steps: the points, their weights in the embedding, and the average."
-    section.figure(figure, "idea", alt, data=["02_example"], code=__file__)
+    section.figure(figure, "idea", alt, data=["02_example"], code=idea)
 
 
 def _weighted_dots(ax: Axes, X: Array, y: Array, areas: Array, position: Array) -> None:
@@ -94,4 +95,4 @@ def _weighted_dots(ax: Axes, X: Array, y: Array, areas: Array, position: Array) 
 
 
 def _mark(ax: Axes, x: float, y: float) -> None:
-    ax.scatter(x, y, 130, "black", marker="*", edgecolors="white", lw=0.7, label="The query")
+    ax.scatter(x, y, 330, "#FFD500", marker="*", edgecolors="black", lw=1.1, label="The query")

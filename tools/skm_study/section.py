@@ -1,7 +1,6 @@
 """What a notebook calls to run seeds, and to show and store what it finds."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -90,13 +89,13 @@ class Section:
         alt: str,
         *,
         data: Sequence[str] | None = None,
-        code: str | None = None,
+        code: Callable[..., Any] | None = None,
         responds: str | None = None,
         scrolls: bool = False,
     ) -> None:
         """Show a figure and store it. `alt` describes it to a reader who cannot see it.
 
-        `data` names its tables, if not the latest, and `code` its file, if not the notebook.
+        `data` names its tables, if not the latest, and `code` what drew it, if not the notebook.
         `responds` names a drawing in the site's figures.js, which is given those tables.
         A figure that `scrolls` is too dense for a narrow version, and keeps its width on a phone.
         """
@@ -104,11 +103,12 @@ class Section:
         path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path, metadata={"Software": None})
         tables = self.sweeps.files[-1:] if data is None else [f"{each}.csv" for each in data]
-        about = {"data": tables, "code": code and folders.in_project(Path(code).resolve())}
+        about = {"data": tables, "code": code and colophon.place_of(code)}
         about |= {"responds": responds} if responds else {}
         if not (scrolls or self._is_toy):
-            about["narrow"] = f"{path.stem}_narrow.png"
-            narrow.save(figure, path.with_stem(f"{path.stem}_narrow"))
+            small = self.out.narrow_figures / f"{path.stem}_narrow.png"
+            about["narrow"] = small.relative_to(self.out.figures).as_posix()
+            narrow.save(figure, small)
         plt.close(figure)
         display(Image(path.read_bytes(), alt=alt, metadata=about))
 

@@ -113,6 +113,9 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     ) -> Self:
         """A copy that predicts from these rows instead, with no training. Classes may be new.
 
+        It knows only the classes in y. To keep a few rows of a new class from being outvoted, give
+        them as much weight in all as each other class has.
+
         Args:
             X, y, sample_weight: As in `fit`, and with the same columns.
         """

@@ -41,9 +41,14 @@ class SKMClassifier(ClassifierMixin, BaseSKM):
         support_size: Predict from a sample of so many training rows. By default from all.
         sampling: How batches and that sample are drawn: "random", or "stratified" by class, with
             weights that undo the bias. "auto" stratifies where random draws would fail.
-        class_weight: A weight for each label, or "balanced". It multiplies `sample_weight`.
+        class_weight: A weight for each label, or "balanced". It multiplies `sample_weight` in
+            predictions, but not between classes in training, where a few heavy rows would drown
+            the rest.
         verbose: Whether to show a progress bar.
         random_state: The seed of the initial weights, the folds and the batches.
+
+    Attributes:
+        support_: The positions of the training rows that predictions come from.
     """
 
     __module__ = "skm"  # the path that a pickle names

@@ -52,7 +52,7 @@ def read_table(
         decimal: The decimal mark, "." or ",", for columns that do not show it.
         day_first: Whether 01/02/2024 is in February. By default the column must show it.
         skip_bad_rows: Whether to leave out a broken row with a warning, and not raise.
-        missing: What else stands for a missing value, such as [-200, "***"]. It holds in every
+        missing: What else stands for a missing value, such as `[-200, "***"]`. It holds in every
             column but those in `text`.
     """
     codes = [missing] if isinstance(missing, str) or not isinstance(missing, Iterable) else missing

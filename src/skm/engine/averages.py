@@ -31,6 +31,8 @@ def kernel_average(
 ) -> Array | tf.Tensor:
     """The average of the targets, weighted by each support row's closeness to the query.
 
+    That is::
+
         f(z) = (ε·v + Σᵢ wᵢ yᵢ K(z, zᵢ)) / (ε + Σᵢ wᵢ K(z, zᵢ))
 
     Args:

@@ -25,6 +25,8 @@ PAIRS_PER_BLOCK = 2**20
 class Kernel:
     """Called on two sets of points, gives the matrix of K(aᵢ, bⱼ).
 
+    The kinds are::
+
         linear   a·b                       rbf      exp(−γ‖a − b‖²)
         poly     (γ a·b + coef0)^degree    sigmoid  tanh(γ a·b + coef0)
 

@@ -25,6 +25,7 @@ def save(figure: Figure, path: Path) -> None:
         figure.draw_without_rendering()
         for ax in figure.axes:
             _fit_text(ax)
+    path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=DPI, pil_kwargs={"compress_level": 0})  # it is compressed below
     with Image.open(path) as image:
         small = image.convert("RGB").quantize(dither=Image.Dither.NONE)

@@ -39,7 +39,7 @@ COLOURS = {
     "Boosted trees": "#117733",
     "CatBoost": "#EE3377",
 }
-COLOURS |= {"SVM": COLOURS["SVC"], "RBF head": COLOURS["RBF network"]}
+COLOURS |= {"SVM": COLOURS["SVC"], "RBF head": "#333333"}
 COLOURS |= dict.fromkeys(["The post's SKM", "Kernel head"], COLOURS["SKM"])
 COLOURS |= dict.fromkeys(["Output layer", "Softmax", "Linear head"], COLOURS["Network"])
 REGIONS = {"hole": "#222222", "ring": "#AA3377", "outside": "#88BBCC"}
@@ -245,9 +245,10 @@ def region_dots(
 
 
 def predicted_dots(ax: Axes, rows: pd.DataFrame, name: str, radii: tuple[float, float]) -> None:
-    """Test points by their `predicted` class. The title has the share that is `right`."""
-    X = rows[["x1", "x2"]].to_numpy()
+    """Test points by their `predicted` class, with a cross on each that is not `right`."""
+    X, wrong = rows[["x1", "x2"]].to_numpy(), rows[~rows.right]
     class_dots(ax, X, rows.predicted, ("Predicted 0", "Predicted 1"), size=5)
+    ax.scatter(wrong.x1, wrong.x2, 12, "black", marker="x", linewidths=0.7, label="A mistake")
     plane(ax, f"{name}: accuracy {rows.right.mean():.3f}", radii=radii)
 
 

@@ -55,6 +55,8 @@ def headline(trials: pd.DataFrame, trees: pd.DataFrame, guesses: Guesses) -> Fig
             plots.reference(ax, y=guesses.chance, label=guesses.chance_label)
         ax.set(title=f"{n_features} columns", ylabel="Test accuracy of the best setting")
     plots.legend(figure, axes[0], n_columns=3)
+    for label in figure.legends[0].get_texts():
+        label.set_text(label.get_text().replace("Linear map", "Linear map (an SKM)"))
     return figure
 
 

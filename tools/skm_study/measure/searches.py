@@ -6,7 +6,6 @@ it (Tang and others, 2020), so we average over the subsets of a seed's own setti
 
 import numpy as np
 import pandas as pd
-from scipy.special import comb
 
 AS_TRAINED = ["SKM", "SKM, with penalty", "Network", "Network, with penalty", "Linear map"]
 FEW = 4  # settings, in the claim that the SKM needs less tuning
@@ -28,8 +27,11 @@ def expected(rows: pd.DataFrame) -> pd.Series:
     ranked = ranked.to_numpy()[np.argsort(rows.validation.to_numpy())]
     n = len(ranked)
     k = np.arange(1, n + 1)
-    # A trial wins in the subsets whose other k − 1 trials all rank below it.
-    return pd.Series(comb(np.arange(n), k[:, None] - 1) @ ranked / comb(n, k), k)
+    # A trial wins if it is in the subset, and the other k − 1 trials all rank below it.
+    drawn = np.arange(n - 1)[:, None]
+    next_is_below = (np.arange(n) - drawn).clip(0) / (n - 1 - drawn)
+    all_are_below = np.vstack([np.ones(n), next_is_below]).cumprod(axis=0)
+    return pd.Series(k / n * (all_are_below @ ranked), k)
 
 
 def curves(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -1,7 +1,10 @@
 """Of a section's page: how to run it again, the source that it uses, and its data."""
 
+import inspect
 import textwrap
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from skm_study.project import advice, folders, parameters
 from skm_study.project.sources import LARGE, SUMMARY, YOUR_TABLE, Source
@@ -30,6 +33,12 @@ def text(
     listing = "\n".join(f"- **{title}:** {part}." for title, part in parts.items() if part)
     rerun = to_rerun(source, settings) if source.number == YOUR_TABLE else ""
     return f"## Behind this page\n\n{listing}\n\n{rerun}".strip()
+
+
+def place_of(code: Callable[..., Any]) -> str:
+    """Where a function or a class is written, as in "src/skm/post.py#post_skm"."""
+    path = Path(inspect.getfile(inspect.unwrap(code))).resolve()
+    return f"{folders.in_project(path)}#{code.__qualname__}"
 
 
 def _next_seed(source: Source, settings: parameters.Parameters) -> str:

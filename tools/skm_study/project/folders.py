@@ -38,6 +38,7 @@ class Folder:
 
     rendered = _Part("notebooks/rendered")
     figures = _Part("figures")
+    narrow_figures = _Part("figures/narrow")
     results = _Part("results")
     claims = _Part("results/claims.json")
     provenance = _Part("results/provenance.json")
@@ -67,6 +68,7 @@ class Folder:
         kinds = [
             (self.rendered, "ipynb"),
             (self.figures, "png"),
+            (self.narrow_figures, "png"),
             (self.results, "csv"),
             (self.results, "json"),
             (self.models, "pickle"),

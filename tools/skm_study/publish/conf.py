@@ -2,18 +2,34 @@
 
 import re
 from collections.abc import Iterator
+from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 from docutils import nodes
 from math_core import LatexToMathML
 
+from skm_study.project import colophon
+
 project = html_title = "Smooth Kernel Machines, replicated"
-extensions = ["myst_parser"]
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.linkcode",
+    "sphinx.ext.napoleon",
+    "skm_study.publish.passages",
+]
 myst_enable_extensions = ["dollarmath"]
 myst_all_links_external = True  # site.py points them at the pages
 myst_disable_syntax = ["myst_role", "myst_target", "myst_line_comment", "myst_block_break"]
 smartquotes = False
 highlight_language = "text"
+
+autodoc_default_options = {"members": True, "inherited-members": True, "member-order": "bysource"}
+autodoc_typehints = "none"  # the docstrings give the shapes, which say more
+default_role = "py:obj"
+napoleon_custom_sections = [("Args", "params_style"), ("Attributes", "params_style")]
+toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_theme_options = {
@@ -22,15 +38,34 @@ html_theme_options = {
 }
 html_static_path = ["assets"]
 html_css_files = ["site.css"]
-html_js_files = [("figures.js", {"defer": "defer"})]
+html_js_files = [(name, {"defer": "defer"}) for name in ("figures.js", "page.js")]
 html_favicon = "assets/ring.svg"
 html_math_renderer = "mathml"  # which needs no script and no network
-html_show_search_summary = False  # a page that was opened from disk may not fetch another
+html_show_search_summary = False  # see passages.py
 html_copy_source = html_show_copyright = html_use_index = False
 
 
 def setup(app: Any) -> None:
     app.add_html_math_renderer("mathml", (_inline, None), (_displayed, None))
+    app.connect("autodoc-skip-member", _is_not_ours)
+    app.connect("autodoc-process-docstring", _with_dashes, priority=900)  # after Napoleon
+
+
+def linkcode_resolve(_: str, about: dict[str, str]) -> str:
+    named = attrgetter(about["fullname"])(import_module(about["module"]))
+    return colophon.place_of(getattr(named, "fget", named))
+
+
+def _is_not_ours(_app: Any, _kind: str, _name: str, member: Any, skip: bool, _options: Any) -> bool:
+    """Keras and scikit-learn describe their own methods."""
+    module = getattr(getattr(member, "fget", member), "__module__", None)
+    return skip or not str(module).startswith("skm")
+
+
+def _with_dashes(*arguments: Any) -> None:
+    """`smartquotes` would do this, but to the text of a user's table as well."""
+    lines = arguments[-1]
+    lines[:] = [line.replace("** -- ", "** – ") for line in lines]
 
 
 def _inline(page: Any, node: nodes.math) -> None:

@@ -49,16 +49,14 @@ def refresh() -> None:
         folders.write_text(page, refreshed(page.read_text(encoding="utf-8"), folders.published()))
 
 
-def finding(folder: Folder) -> str:
-    return "{headline} {finding}".format_map(findings.of_run(folder))
+def found(*names: str) -> Callable[[Folder], str]:
+    """Paragraphs of findings.toml."""
 
+    def write(folder: Folder) -> str:
+        texts = findings.of_run(folder)
+        return "\n\n".join(texts[name] for name in names)
 
-def reasons(folder: Folder) -> str:
-    return "{why}\n\n{noise}\n\n{replication}".format_map(findings.of_run(folder))
-
-
-def real_tables(folder: Folder) -> str:
-    return findings.of_run(folder)["tables"]
+    return write
 
 
 def revised_rules(folder: Folder) -> str:
@@ -140,9 +138,10 @@ def other_seeds(folder: Folder) -> str:
 
 
 WRITERS: dict[str, Callable[[Folder], str]] = {
-    "finding": finding,
-    "reasons": reasons,
-    "real_tables": real_tables,
+    "headline": found("headline"),
+    "finding": found("finding"),
+    "reasons": found("why", "noise", "replication"),
+    "real_tables": found("tables"),
     "revised_rules": revised_rules,
     "commands": commands,
     "other_seeds": other_seeds,

@@ -10,6 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from skm_study.project import StudyError
+from skm_study.publish import listings
 from skm_study.verdicts import prose
 
 # What a fold of code is for, by what it calls.
@@ -28,10 +29,12 @@ def markdown(notebook: Path, files: Path) -> str:
     """`files` holds the run's figures/ and results/ for the site, and gains this page's figures."""
     cells, parts, folded = nbformat.read(notebook, as_version=4).cells, list[str](), list[str]()
     for place, cell in enumerate(cells):
-        shown = [cell.source] if cell.cell_type != "code" else []
-        if "shown" in cell.metadata.get("tags", []):
-            shown.append(fenced(cell.source, "python"))
-        elif cell.cell_type == "code" and "hidden" not in cell.metadata.get("tags", []):
+        tags = cell.metadata.get("tags", [])
+        if cell.cell_type != "code" or "shown" in tags:
+            shown = fenced(cell.source, "python") if cell.cell_type == "code" else cell.source
+            parts += [_fold(folded, place - 1), shown]
+            folded = []
+        elif "hidden" not in tags:
             folded.append(cell.source)
         outputs = [
             _output(output, files, f"figures/{notebook.name[:2]}-{place}-{count}.png", place)
@@ -39,11 +42,11 @@ def markdown(notebook: Path, files: Path) -> str:
         ]
         if any(x.startswith("<figure") for x in outputs) and any('> <a id="' in x for x in outputs):
             outputs = ['<div class="evidence">', *outputs, "</div>"]  # see site.css
-        shown += outputs
-        if shown or cell is cells[-1]:
-            parts += [_fold("\n\n".join(folded), place), *shown] if folded else shown
+        if outputs or cell is cells[-1]:
+            # Below its figure, a fold can open without moving that, and so Back finds it again.
+            parts += [*outputs, _fold(folded, place)]
             folded = []
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def fenced(code: str, language: str) -> str:
@@ -51,9 +54,11 @@ def fenced(code: str, language: str) -> str:
     return f"{fence}{language}\n{code}\n{fence}"
 
 
-def _fold(code: str, place: int) -> str:
+def _fold(cells: list[str], place: int) -> str:
+    if not (code := "\n\n".join(cells)):
+        return ""
     purposes = list({purpose: 0 for call, purpose in PURPOSES.items() if call in code})
-    label = f"Code for {prose.listed(purposes or ['what follows'])}"
+    label = f"Code for {prose.listed(purposes or ['this part'])}"
     opening = f'<details><summary>{label}</summary><a id="code-{place}"></a>'
     return f"{opening}\n\n{fenced(code, 'python')}\n\n</details>"
 
@@ -87,7 +92,8 @@ def _figure(about: dict[str, Any], files: Path, image: str, place: int) -> str:
     if isinstance(kind, list):  # as earlier releases stored it
         kind, names = kind
     paths = [path for name in names if (path := files / "results" / name).is_file()]
-    code = source_page(about["code"]) + ".html" if about.get("code") else f"#code-{place}"
+    file, _, function = (about.get("code") or "").partition("#")
+    code = f"{listings.name_of(file)}.html#{function}" if file else f"#code-{place}"
     links = [
         f'<a href="{code}">Code</a>',
         *(f'<a href="results/{x.name}">{x.name}</a>' for x in paths),
@@ -98,8 +104,3 @@ def _figure(about: dict[str, Any], files: Path, image: str, place: int) -> str:
     tables = ",".join(pd.read_csv(path).to_json(orient="split", index=False) for path in paths)
     data = f'<script type="application/json">[{tables}]</script>'
     return f'<figure data-kind="{html.escape(kind)}">{still}{data}{caption}</figure>'
-
-
-def source_page(path: str) -> str:
-    """The name of the site's page for a file of the project."""
-    return f"source-{path.replace('/', '-')}"

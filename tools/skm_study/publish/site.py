@@ -5,6 +5,8 @@ import re
 import shutil
 import sys
 import tempfile
+from collections import defaultdict
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,12 +14,20 @@ from typing import Any
 from skm_study.project import folders, records
 from skm_study.project.colophon import DURATION
 from skm_study.project.folders import Folder
-from skm_study.project.sources import OF_THE_LECTURE, OF_THE_POST, YOUR_TABLE
-from skm_study.publish import pages
+from skm_study.project.sources import OF_THE_LECTURE, OF_THE_POST, SUMMARY, YOUR_TABLE
+from skm_study.publish import listings, pages
 
 # Both in the order of reading.
 CORE = ("ring", "distance", "head", "post", "baselines", "model")
-MANUAL = ("running", "protocol", "your-table", "estimators", "recipe", "library", "svm")
+MANUAL = ("install", "running", "protocol", "your-table", "estimators", "recipe", "library", "svm")
+REFERENCE = "reference.md"
+
+
+@dataclass
+class _Draft:
+    pages: dict[str, str] = field(default_factory=dict)  # Markdown, by name
+    contents: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by caption
+    targets: dict[str, str] = field(default_factory=dict)  # a file, by its path in the project
 
 
 def build(folder: Folder) -> Path:
@@ -35,52 +45,62 @@ def build(folder: Folder) -> Path:
 
 def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
     """Gives the site's file for each path in the project that a link may name."""
-    outputs, targets = sorted(records.outputs(folder)), {}
-    for part in (text, draft / "figures", draft / "results"):
+    for part in (text, draft / "figures" / "narrow", draft / "results"):
         part.mkdir(parents=True)
+    # The reference needs TensorFlow, whose import a reader of one section should not wait for.
+    is_whole_study = SUMMARY in records.sections(folder)
+    site = _Draft()
+    _add_sections(site, folder, draft)
+    _add_manual(site, text, is_whole_study)
+    _add_source(site, is_whole_study)
+    for caption, entries in site.contents.items():
+        lines = ["\n\n```{toctree}", f":caption: {caption}", ":hidden:", *entries, "```"]
+        site.pages["index"] += "\n".join(lines)
+    for name, markdown in site.pages.items():
+        (text / f"{name}.md").write_text(markdown, encoding="utf-8")
+    return site.targets
+
+
+def _add_sections(site: _Draft, folder: Folder, draft: Path) -> None:
+    outputs = sorted(records.outputs(folder))
     for path in outputs:
         # The tables behind a user's own page hold rows that the page does not show.
         is_table = path.parent == folder.results and not path.name.startswith(YOUR_TABLE)
         if is_table or path.stem.endswith("_narrow"):
             name = path.relative_to(folder.root).as_posix()
-            targets[name] = name
+            site.targets[name] = name
             shutil.copyfile(path, draft / name)
-
-    written: dict[str, str] = {}
-    contents: dict[str, list[str]] = {}
     for path in (path for path in outputs if path.parent == folder.rendered):
-        name, number = path.stem if written else "index", path.name[:2]
-        written[name] = pages.markdown(path, draft).replace(DURATION, _duration(folder, number))
-        targets[path.name] = targets[f"notebooks/rendered/{path.name}"] = f"{name}.html"
+        name, number = path.stem if site.pages else "index", path.name[:2]
+        page = pages.markdown(path, draft).replace(DURATION, _duration(folder, number))
+        site.pages[name] = page if number == SUMMARY else page.replace("# ", f"# {number} ", 1)
+        site.targets[path.name] = site.targets[f"notebooks/rendered/{path.name}"] = f"{name}.html"
         if name != "index":
-            title = written[name].partition("\n")[0].lstrip("# ")
-            contents.setdefault(_part_of(number), []).append(f"{number} {title} <{name}>")
+            site.contents[_part_of(number)].append(name)
 
+
+def _add_manual(site: _Draft, text: Path, with_reference: bool) -> None:
     docs = folders.published().root / "docs"
     for path in folders.files(docs, "*.png"):
         shutil.copy(path, text)
-    for path in sorted(folders.files(docs, "*.md"), key=lambda x: (*MANUAL, x.stem).index(x.stem)):
+    paths = [x for x in folders.files(docs, "*.md") if with_reference or x.name != REFERENCE]
+    for path in sorted(paths, key=lambda x: (*MANUAL, x.stem).index(x.stem)):
         name = f"manual-{path.stem}"
-        written[name] = path.read_text(encoding="utf-8")
-        targets[path.name] = targets[f"docs/{path.name}"] = f"{name}.html"
-        contents.setdefault("Manual", []).append(name)
+        site.pages[name] = path.read_text(encoding="utf-8")
+        site.targets[path.name] = site.targets[f"docs/{path.name}"] = f"{name}.html"
+        site.contents["Manual"].append(name)
 
-    everything, core = "".join(written.values()), [f"src/skm/{name}.py" for name in CORE]
+
+def _add_source(site: _Draft, all_of_it: bool) -> None:
+    """Or else the post's own files, and those that a page links to."""
+    links, core = "".join(site.pages.values()), [f"src/skm/{name}.py" for name in CORE]
     for path in (x for home in folders.PACKAGES.values() for x in folders.files(home, "**/*.py")):
-        place, name = folders.in_project(path), pages.source_page(folders.in_project(path))
-        if place in core or f"/{place})" in everything or f'"{name}.html"' in everything:
-            code = path.read_text(encoding="utf-8")
-            header = f"---\norphan: true\nnosearch: true\n---\n# `{place}`"
-            written[name] = f"{header}\n\n{pages.fenced(code, 'python')}"
-            targets[place] = f"{name}.html"
-    contents["Source"] = [f"{name}.py <source-src-skm-{name}.py>" for name in CORE]
-
-    for caption, entries in contents.items():
-        lines = ["\n\n```{toctree}", f":caption: {caption}", ":hidden:", *entries, "```"]
-        written["index"] += "\n".join(lines)
-    for name, markdown in written.items():
-        (text / f"{name}.md").write_text(markdown, encoding="utf-8")
-    return targets
+        place = folders.in_project(path)
+        name = listings.name_of(place)
+        if all_of_it or place in core or f"/{place})" in links or f'"{name}.html' in links:
+            site.pages[name] = listings.markdown(place, path.read_text(encoding="utf-8"))
+            site.targets[place] = f"{name}.html"
+    site.contents["Source"] = [f"{Path(x).name} <{listings.name_of(x)}>" for x in core]
 
 
 def _duration(folder: Folder, number: str) -> str:

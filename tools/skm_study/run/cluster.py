@@ -96,8 +96,9 @@ def _local(plan: Plan, variables: dict[str, str]) -> Iterator[dict[str, str]]:
 def _needed_libraries(plan: Plan) -> list[str]:
     """TensorFlow, if the published tables rest on it. It then loads while the notebooks do."""
     paths = [folders.published().digests_of(number) for number in plan.numbers]
-    rests_on = str([folders.read_json(path, {}) for path in paths])
-    return ["tensorflow"] if "skm/_backend.py" in rests_on else []
+    tables = [table for path in paths for table in folders.read_json(path, {}).values()]
+    is_needed = any("src/skm/_backend.py" in table.get("files", {}) for table in tables)
+    return ["tensorflow"] if is_needed else []
 
 
 def _most_workers() -> int:

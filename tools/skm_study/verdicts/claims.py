@@ -18,7 +18,7 @@ Claim = dict[str, Any]  # one object of claims.json
 ORIGINS = {
     "post": "The post's claims",
     "lecture": "The lecture's claims",
-    "ours": "Our own claims (†)",
+    "ours": "Our own claims",
     "erratum": "A misprinted formula in the post",
 }
 VERDICTS = ("supported", "contradicted", "inconclusive")
@@ -104,7 +104,8 @@ def outcome(claim: Claim) -> str:
 def _applied(
     rule: dict[str, Any], estimate: Estimate, reference: float | None, guesses: Guesses
 ) -> dict[str, Any]:
-    sign, threshold = (">", rule["above"]) if "above" in rule else ("<", rule["below"])
+    side = "above" if "above" in rule else "below"
+    threshold = rule[side]
     if scale := rule.get("scales_with"):
         threshold = float(f"{threshold * getattr(guesses, scale) / getattr(DEFAULTS, scale):.3g}")
     value, low, high = (_rounded(x) for x in (estimate.value, estimate.low, estimate.high))
@@ -136,10 +137,10 @@ def _applied(
     elif is_comparison and estimate.median is not None and estimate.median * estimate.value < 0:
         reason = "the mean and the median differ in sign, so a few seeds decide the mean"
     else:
-        verdict = "supported" if (low > threshold) == (sign == ">") else "contradicted"
+        verdict = "supported" if (low > threshold) == (side == "above") else "contradicted"
 
     return {
-        "rule": f"{_worded(rule['statistic'], guesses)} {sign} {number(threshold)}",
+        "rule": f"{_worded(rule['statistic'], guesses)} is {side} {number(threshold)}",
         "estimate": value,
         "low": low,
         "high": high,

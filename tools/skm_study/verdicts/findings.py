@@ -91,7 +91,6 @@ def _search(folder: Folder) -> dict[str, Any]:
         values |= searches.best(part).mean().rename(_field).add_suffix(f"_{name}").to_dict()
         values[f"boosted_trees_{name}"] = trees[trees.n_features == n_features].test.mean()
         advised = advice[advice.n_features == n_features].accuracy
-        values[f"advice_{name}"] = advised.median()
         values[f"advice_learns_{name}"] = (advised >= guesses_of(folder).failed_below).sum()
     for name, (_, part) in zip(("again", "rotated"), rotated.groupby("rotate"), strict=True):
         values |= part.groupby("model").test.mean().rename(_field).add_suffix(f"_{name}").to_dict()
@@ -106,19 +105,19 @@ def _causes(folder: Folder) -> dict[str, Any]:
     final = heads.groupby(["model", "seed"]).test_accuracy.last()
     learned = (final >= guesses_of(folder).failed_below).groupby("model").sum()
     errors = standings.errors(real_tables.query("noise"))
-    means = standings.geometric_mean(errors)
     return learned.rename(_field).to_dict() | {
         "n_head_runs": heads.seed.nunique(),
-        "trees_error_ratio": means["Boosted trees"] / means.SKM,
         "tables_won_by_trees": (errors["Boosted trees"] < errors.SKM).sum(),
     }
 
 
 def _tables(folder: Folder) -> dict[str, Any]:
-    """By how much the blend's error is lower than each rival's."""
+    """How the blend and the post's SKM compare with the SVM."""
     if not (tables := records.tables(folder, "12_tables")):
         return {}
     errors = standings.errors(tables[0])
-    ratios = errors.rdiv(errors[standings.BLEND], axis=0).rename(columns=_field)
-    on_average = (1 - standings.geometric_mean(ratios)).add_prefix("less_than_")
-    return on_average.to_dict() | (1 - ratios.median()).add_prefix("median_less_than_").to_dict()
+    ratios = standings.geometric_mean(errors.div(errors.SVM, axis=0))
+    return {
+        "less_than_svm": 1 - ratios[standings.BLEND],
+        "more_than_svm": ratios["The post's SKM"] - 1,
+    }

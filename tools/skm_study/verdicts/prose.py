@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from skm_study.measure.intervals import Estimate
-from skm_study.verdicts.claims import ORIGINS, OUTCOMES, Claim, number, outcome
+from skm_study.verdicts.claims import ORIGINS, OUTCOMES, Claim, number, outcome, rules
 
 MARKS = {"supported": "✓", "contradicted": "✗", "no difference": "=", "inconclusive": "?"}
 
@@ -66,7 +66,7 @@ def badge(claim: Claim) -> str:
 
 
 def statement(claim: Claim) -> str:
-    marks = {"ours": " †", "erratum": " (erratum)"}
+    marks = {"ours": " (our claim)", "erratum": " (erratum)"}
     return claim["statement"] + marks.get(claim["origin"], "")
 
 
@@ -113,7 +113,7 @@ def verdict_table(
     ]
     if not in_full:
         brief = [(row[0].partition("<br>")[0], row[2]) for row in rows]
-        return table(["The post's main claims", "Verdict"], brief)
+        return table(["The post's main claims, and any that we contradict", "Verdict"], brief)
     return table(["Claim and rule", "Estimate (95% interval)", "Verdict"], rows)
 
 
@@ -131,11 +131,17 @@ def group(claim: Claim) -> str:
 
 
 def _learned(claim: Claim) -> str:
-    if not (learned := claim["learned"]) or claim["estimate"] is None:
+    """Only if some run failed, since a mean then mostly counts the failures."""
+    learned = claim["learned"]
+    if not learned or claim["estimate"] is None or learned["both"] == claim["n"]:
         return ""
-    counts = f"The two learned the ring in {learned['first']} and {learned['second']} seeds"
+    first, second = rules().get(claim["id"], {}).get("compares", ["The first model", "the second"])
+    counts = (
+        f"{first} learned the ring in {learned['first']} seeds, "
+        f"and {second} in {learned['second']}."
+    )
     if not learned["both"]:
-        return f"{counts}."
+        return counts
     return (
-        f"{counts}; in the {learned['both']} where both did, the mean is {number(learned['lead'])}."
+        f"{counts} In the {learned['both']} where both did, the mean is {number(learned['lead'])}."
     )

@@ -1,0 +1,29 @@
+"""A source file as a page, on which each function and class has an anchor."""
+
+import ast
+from collections.abc import Iterator
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+
+def name_of(place: str) -> str:
+    """The page for a file of the project, such as src/skm/head.py."""
+    return f"source-{place.replace('/', '-')}"
+
+
+def markdown(place: str, code: str) -> str:
+    listing = highlight(code, PythonLexer(), HtmlFormatter(linespans="line"))
+    for name, line in _definitions(ast.parse(code)):
+        listing = listing.replace(f'id="line-{line}"', f'id="{name}"')
+    header = f"---\norphan: true\nnosearch: true\n---\n# `{place}`"
+    return f'{header}\n\n~~~{{raw}} html\n<div class="highlight-python">{listing}</div>\n~~~'
+
+
+def _definitions(parent: ast.Module | ast.ClassDef, prefix: str = "") -> Iterator[tuple[str, int]]:
+    for node in parent.body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield prefix + node.name, node.lineno
+        if isinstance(node, ast.ClassDef):
+            yield from _definitions(node, f"{prefix}{node.name}.")
