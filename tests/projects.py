@@ -135,7 +135,7 @@ class Project:
         nbformat.write(notebook, self.notebook)
 
     def outputs(self, folder=""):
-        parts = ("figures", "results", "notebooks/rendered")
+        parts = ("figures", "figures/narrow", "results", "notebooks/rendered")
         files = [path for part in parts for path in (self.root / folder / part).glob("*.*")]
         return {path.name: path.read_bytes() for path in files}
 

@@ -89,7 +89,7 @@ def test_the_site_is_whole_and_needs_no_network(pages):
 @pytest.mark.parametrize(
     ("query", "place", "words"),
     [
-        ("learning rate", "index.html#in-a-network-of-yours", "a learning rate of 0.01"),
+        ("learning rate", "index.html#in-a-network-of-yours", "Learning rate"),
         ("save", "manual-estimators.html#saving", "A saved model"),
         ("install", "manual-install.html#installing", "Installing"),
         ("perceptron mistake", "10_perceptron_and_kernels.html#", "10 From the perceptron"),

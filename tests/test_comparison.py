@@ -8,7 +8,7 @@ from skm_study.verdicts.comparison import compare, report
 NOISE = np.random.default_rng(0).normal(scale=0.05, size=30)
 NOISE -= NOISE.mean()
 RULE = claims.rules()["skm-more-accurate"]["statistic"]
-MOVED = f"This run:  contradicted. Rule: {RULE} > 0. Measured: −0.1 (−0.115 to −0.0846)."
+MOVED = f"This run:  contradicted. Rule: {RULE} is above 0. Measured: −0.1 (−0.115 to −0.0846)."
 
 
 def claim(centre, name="skm-more-accurate", noise=NOISE):

@@ -68,7 +68,7 @@ def test_the_article_counts_the_runs_that_end_on_the_ring(folder):
     ]
     pd.DataFrame(rows).to_csv(folder.results / "17_heads.csv")
     found = findings.of_run(folder)
-    assert re.findall(r"\d+", found["why"]) == ["2", "2", "0", "2", "2"]
+    assert re.findall(r"\d+", found["why"]) == ["2", "2", "0", "2"]
     assert re.findall(r"\d+", found["not_the_border"]) == ["1", "2", "0"]
 
 

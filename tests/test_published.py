@@ -136,7 +136,8 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
         restored, X = namespace["keras"].saving.load_model("learner.keras"), namespace["X"]
         assert restored(X).numpy() == pytest.approx(learner(X).numpy())
     if extended := namespace.get("extended"):
-        assert (extended.predict(namespace["far"][5:]) == 2).mean() > 0.8
+        nines = namespace["images"][namespace["nines"][5:]]
+        assert (extended.predict(nines) == 9).mean() == pytest.approx(0.5, abs=0.2)  # as it says
     if "model" in namespace:
         test = skm.make_ring(500, namespace["model"].n_features_in_, random_state=1)
         assert namespace["model"].score(*test) > 0.85

@@ -9,6 +9,7 @@ from pages import leaks, site_problems
 
 from skm_study.project import folders, sources
 from skm_study.project.folders import Folder
+from skm_study.sweep.workers import REPEATABLE
 from skm_study.verdicts import claims
 
 
@@ -21,10 +22,11 @@ def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
 
     # A fit of a few steps spends its time compiling, so XLA is told not to optimise.
     quick_to_compile = {"XLA_FLAGS": "--xla_backend_optimization_level=0"}
+    as_a_user = {name: x for name, x in os.environ.items() if name not in REPEATABLE}
     run = subprocess.run(
         [sys.executable, "-m", "skm_study", "reproduce", "--quick", "--jobs", "1"],
         cwd=tmp_path,
-        env=os.environ | quick_to_compile | {"PYTHONPATH": str(tmp_path / "installed")},
+        env=as_a_user | quick_to_compile | {"PYTHONPATH": str(tmp_path / "installed")},
         capture_output=True,
         text=True,
     )

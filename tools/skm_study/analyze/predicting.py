@@ -1,6 +1,5 @@
 """`skm predict`: from a run of `analyze` and a file of new rows to a file of predictions."""
 
-import os
 import warnings
 from argparse import Namespace
 from pathlib import Path
@@ -26,7 +25,6 @@ OPTIONS = ("encoding", "sep", "sheet", "decimal", "day_first", "skip_bad_rows", 
 def predict(request: Namespace) -> None:
     if not (request.run and request.csv):
         raise StudyError("Name a run and a file, as in RUN=runs/analyze-plants CSV=new.csv.")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # unused here, and it announces itself
     root, path = (Path(name).expanduser().resolve() for name in (request.run, request.csv))
     run, settings = Folder(root), parameters.parse(request.set or [])
     parameters.check_names(settings, OPTIONS)

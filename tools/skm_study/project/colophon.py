@@ -1,6 +1,7 @@
 """Of a section's page: how to run it again, the source that it uses, and its data."""
 
 import inspect
+import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
@@ -37,7 +38,9 @@ def text(
 
 def place_of(code: Callable[..., Any]) -> str:
     """Where a function or a class is written, as in "src/skm/post.py#post_skm"."""
-    path = Path(inspect.getfile(inspect.unwrap(code))).resolve()
+    # For pickle's sake a class may name another module as its own, but its methods do not.
+    methods = filter(inspect.isfunction, vars(code).values() if inspect.isclass(code) else [])
+    path = Path(inspect.getfile(sys.modules[next(methods, code).__module__])).resolve()
     return f"{folders.in_project(path)}#{code.__qualname__}"
 
 

@@ -72,8 +72,8 @@ def commands(folder: Folder) -> str:
     stored = folders.read_json(folder.results / "benchmarks" / "study_cost.json", {"rows": []})
     took = {row["Command"].strip("`"): f" ({row['Time']})" for row in stored["rows"]}
     purposes = {
-        "make reproduce": "all results, except those on two large image data sets",
-        "make test": "lint, types, tests, and every notebook at toy size",
+        "make reproduce": "all results but the large images",
+        "make test": "every check and test",
     }
     lines = [f"{name:<16}# {purpose}{took.get(name, '')}" for name, purpose in purposes.items()]
     return "\n".join(["```sh", *lines, "```"])

@@ -48,11 +48,11 @@ def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
     for part in (text, draft / "figures" / "narrow", draft / "results"):
         part.mkdir(parents=True)
     # The reference needs TensorFlow, whose import a reader of one section should not wait for.
-    is_whole_study = SUMMARY in records.sections(folder)
+    with_reference = SUMMARY in records.sections(folder)
     site = _Draft()
     _add_sections(site, folder, draft)
-    _add_manual(site, text, is_whole_study)
-    _add_source(site, is_whole_study)
+    _add_manual(site, text, with_reference)
+    _add_source(site)
     for caption, entries in site.contents.items():
         lines = ["\n\n```{toctree}", f":caption: {caption}", ":hidden:", *entries, "```"]
         site.pages["index"] += "\n".join(lines)
@@ -91,13 +91,14 @@ def _add_manual(site: _Draft, text: Path, with_reference: bool) -> None:
         site.contents["Manual"].append(name)
 
 
-def _add_source(site: _Draft, all_of_it: bool) -> None:
-    """Or else the post's own files, and those that a page links to."""
+def _add_source(site: _Draft) -> None:
+    """The post's own files, and those that a page links to."""
     links, core = "".join(site.pages.values()), [f"src/skm/{name}.py" for name in CORE]
+    wanted = {*core, *listings.behind(site.pages.get("manual-reference", ""))}
     for path in (x for home in folders.PACKAGES.values() for x in folders.files(home, "**/*.py")):
         place = folders.in_project(path)
         name = listings.name_of(place)
-        if all_of_it or place in core or f"/{place})" in links or f'"{name}.html' in links:
+        if place in wanted or f"/{place})" in links or f'"{name}.html' in links:
             site.pages[name] = listings.markdown(place, path.read_text(encoding="utf-8"))
             site.targets[place] = f"{name}.html"
     site.contents["Source"] = [f"{Path(x).name} <{listings.name_of(x)}>" for x in core]

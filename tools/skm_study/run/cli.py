@@ -5,6 +5,7 @@ import atexit
 import csv
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -112,6 +113,7 @@ def _dispatch(request: argparse.Namespace) -> None:
     if edits and not folders.in_checkout():
         raise StudyError(f"`skm {name}` edits the project, so it needs a checkout.")
     sources.check_numbers_differ()
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it announces itself; workers turn it on
     from skm_study.run import commands  # slow to import, and --help needs none of it
 
     commands.BY_NAME[name](request)

@@ -11,6 +11,8 @@ from string import Formatter
 from types import SimpleNamespace
 from typing import Any
 
+import pandas as pd
+
 from skm_study.measure import searches, standings
 from skm_study.project import records
 from skm_study.project.folders import Folder
@@ -86,15 +88,23 @@ def _search(folder: Folder) -> dict[str, Any]:
     if not (tables := records.tables(folder, *SEARCH_TABLES)):
         return {}
     trials, trees, rotated, advice = tables
-    values = {"n_trials": trials.trial.nunique(), "n_fresh": advice.seed.nunique()}
+    values = {"n_trials": trials.trial.nunique()}
     for name, (n_features, part) in zip(("few", "many"), trials.groupby("n_features"), strict=True):
         values |= searches.best(part).mean().rename(_field).add_suffix(f"_{name}").to_dict()
         values[f"boosted_trees_{name}"] = trees[trees.n_features == n_features].test.mean()
-        advised = advice[advice.n_features == n_features].accuracy
-        values[f"advice_learns_{name}"] = (advised >= guesses_of(folder).failed_below).sum()
     for name, (_, part) in zip(("again", "rotated"), rotated.groupby("rotate"), strict=True):
         values |= part.groupby("model").test.mean().rename(_field).add_suffix(f"_{name}").to_dict()
-    return values | {f"advice_{x}": advice[x].iloc[0] for x in ("penalty", "batch_size", "epochs")}
+    return values | _advice(advice, guesses_of(folder))
+
+
+def _advice(rows: pd.DataFrame, guesses: Guesses) -> dict[str, Any]:
+    """The settings that we advise, and how often each learned the ring with many columns."""
+    values = {f"advice_{name}": rows[name].iloc[0] for name in ("batch_size", "epochs")}
+    for model, runs in rows[rows.n_features == guesses.more_features].groupby("model"):
+        settings = runs[["penalty", "learning_rate"]].iloc[0]
+        values |= settings.add_prefix(f"{_field(model)}_").to_dict()
+        values[f"{_field(model)}_learns"] = (runs.accuracy >= guesses.failed_below).sum()
+    return values | {"n_fresh": rows.seed.nunique()}
 
 
 def _causes(folder: Folder) -> dict[str, Any]:
@@ -108,6 +118,7 @@ def _causes(folder: Folder) -> dict[str, Any]:
     return learned.rename(_field).to_dict() | {
         "n_head_runs": heads.seed.nunique(),
         "tables_won_by_trees": (errors["Boosted trees"] < errors.SKM).sum(),
+        "tables_won_by_linear": (errors["Linear model"] < errors.SKM).sum(),
     }
 
 

@@ -12,7 +12,7 @@ for (const [name, selector] of [["__navigation", ".sidebar-drawer"], ["__toc", "
       if (event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault();
       toggle.checked = true;
-      drawer.querySelector("a").focus();
+      [...drawer.querySelectorAll("a")].find((link) => link.checkVisibility()).focus();
     });
   }
   drawer.addEventListener("keydown", (event) => {
