@@ -114,6 +114,7 @@ def test_the_reference_has_every_public_name_with_its_defaults_and_source(visit)
         "(all) => all.map((x) => x.id)"
     )
     assert set(public) - set(with_source) == {"skm.baselines", "skm.svm"}
+    assert "skm.SKMModel.train_step" not in with_source
     assert "n_features=10" in page.locator("[id='skm.make_ring']").inner_text()
     page.locator("[id='skm.SKMRegressor.explain'] .viewcode-link").click()
     assert page.locator(":target").inner_text().strip().startswith("def explain(")

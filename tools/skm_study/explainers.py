@@ -24,7 +24,8 @@ def query(section: Section, points: pd.DataFrame) -> None:
     for ax, width, power in zip(axes, ("Wide", "Tuned", "Narrow"), (-1, 0, 1), strict=True):
         gamma = float(f"{points.gamma.iloc[0] * GAMMA_FACTOR**power:.2g}")
         weights = softmax(-gamma * ((X - position) ** 2).sum(axis=1))
-        _weighted_dots(ax, X, y, 1500 * weights, position)
+        _weighted_dots(ax, X, y, 1500 * weights)
+        _mark(ax, *position, size=70)  # or it would hide the narrowest kernel
         plots.plane(ax, f"{width}, γ = {gamma:g}\nprediction {weights @ y:.2f}", ring=False)
         ax.add_patch(Circle(position, gamma**-0.5, fill=False, color="black", ls="--", lw=0.8))
         ax.set(
@@ -77,7 +78,8 @@ def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
     embedded.set(title="2. A network embeds them. A kernel\nweighs those near the query")
     embedded.set(xlabel="The embedding's first component", ylabel="Weight", yticks=[])
 
-    _weighted_dots(vote, X, y, 3500 * weights, position)
+    _weighted_dots(vote, X, y, 3500 * weights)
+    _mark(vote, *position)
     title = f"3. It predicts their weighted\naverage label: {first.prediction:.2f}"
     plots.plane(vote, title, ring=False)
     plots.legend(figure, vote)
@@ -85,14 +87,13 @@ def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
     section.figure(figure, "idea", alt, data=["02_example"], code=idea)
 
 
-def _weighted_dots(ax: Axes, X: Array, y: Array, areas: Array, position: Array) -> None:
+def _weighted_dots(ax: Axes, X: Array, y: Array, areas: Array) -> None:
     (x1, x2), colours = X.T, np.take(plots.CLASSES, y.astype(int))
     ax.scatter(x1, x2, 4, colours, alpha=0.45, linewidths=0)
     ax.scatter(x1, x2, np.where(areas < 0.5, 0, areas), colours, alpha=0.8, linewidths=0)
     for name, colour in zip(plots.NAMES, plots.CLASSES, strict=True):
         ax.scatter([], [], s=30, color=colour, label=name)
-    _mark(ax, *position)
 
 
-def _mark(ax: Axes, x: float, y: float) -> None:
-    ax.scatter(x, y, 330, "#FFD500", marker="*", edgecolors="black", lw=1.1, label="The query")
+def _mark(ax: Axes, x: float, y: float, size: float = 330) -> None:
+    ax.scatter(x, y, size, "#FFD500", marker="*", edgecolors="black", lw=0.9, label="The query")

@@ -25,7 +25,6 @@ myst_disable_syntax = ["myst_role", "myst_target", "myst_line_comment", "myst_bl
 smartquotes = False
 highlight_language = "text"
 
-autodoc_default_options = {"members": True, "inherited-members": True, "member-order": "bysource"}
 autodoc_typehints = "none"  # the docstrings give the shapes, which say more
 default_role = "py:obj"
 napoleon_custom_sections = [("Args", "params_style"), ("Attributes", "params_style")]
