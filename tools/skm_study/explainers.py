@@ -25,7 +25,7 @@ def query(section: Section, points: pd.DataFrame) -> None:
         gamma = float(f"{points.gamma.iloc[0] * GAMMA_FACTOR**power:.2g}")
         weights = softmax(-gamma * ((X - position) ** 2).sum(axis=1))
         _weighted_dots(ax, X, y, 1500 * weights)
-        _mark(ax, *position, size=70)  # or it would hide the narrowest kernel
+        _mark(ax, position[0], position[1], size=70)  # or it would hide the narrowest kernel
         plots.plane(ax, f"{width}, γ = {gamma:g}\nprediction {weights @ y:.2f}", ring=False)
         ax.add_patch(Circle(position, gamma**-0.5, fill=False, color="black", ls="--", lw=0.8))
         ax.set(
