@@ -84,14 +84,14 @@ def _field(model: str) -> str:
 
 
 def _search(folder: Folder) -> dict[str, Any]:
-    """Each model's accuracy with few columns, with many, trained again, and rotated."""
+    """Each model's accuracy with many columns, trained again, and rotated."""
     if not (tables := records.tables(folder, *SEARCH_TABLES)):
         return {}
     trials, trees, rotated, advice = tables
     values = {"n_trials": trials.trial.nunique()}
-    for name, (n_features, part) in zip(("few", "many"), trials.groupby("n_features"), strict=True):
-        values |= searches.best(part).mean().rename(_field).add_suffix(f"_{name}").to_dict()
-        values[f"boosted_trees_{name}"] = trees[trees.n_features == n_features].test.mean()
+    best = searches.best(trials[trials.n_features == trials.n_features.max()]).mean()
+    best["Boosted trees"] = trees[trees.n_features == trees.n_features.max()].test.mean()
+    values |= best.rename(_field).add_suffix("_many").to_dict()
     for name, (_, part) in zip(("again", "rotated"), rotated.groupby("rotate"), strict=True):
         values |= part.groupby("model").test.mean().rename(_field).add_suffix(f"_{name}").to_dict()
     return values | _advice(advice, guesses_of(folder))
