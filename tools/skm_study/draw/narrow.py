@@ -33,7 +33,7 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def _restack(figure: Figure) -> None:
-    """Planes go two to a row, pictures four, and any other panel has a row to itself."""
+    """Views of one plane go two to a row, pictures four, and other panels have a row each."""
     bars = [each.colorbar for ax in figure.axes for each in (*ax.collections, *ax.images)]
     keys = [(bar.mappable, bar.ax.get_ylabel(), bar.extend) for bar in bars if bar]
     for bar in filter(None, bars):
@@ -42,14 +42,15 @@ def _restack(figure: Figure) -> None:
     n_rows = panels[0].get_gridspec().nrows  # type: ignore[union-attr]
     if all(ax.images and not ax.axison for ax in panels if ax.has_data()):
         across, height = PICTURES_IN_A_ROW, 0.95
-    elif len(panels) > 3 and all(ax.get_aspect() == 1 for ax in panels):
+    elif len(panels) > 3 and _show_one_plane(panels):
         across, height = 2, 2.2
         n_columns = len(panels) // n_rows  # each becomes a row
         panels = [ax for column in range(n_columns) for ax in panels[column::n_columns]]
+        _label_the_edges(panels)
     else:
         across, height = 1, max(2.2, 0.9 * wide_height / n_rows)
-    for ax in panels:
-        _show_shared_labels(ax, panels, across)
+        for ax in panels:
+            _show_shared_labels(ax, panels)
     heights = [
         max(height, _wrap_row_names(ax), 3.2 * (across == 1 and ax.get_aspect() == 1))
         for ax in panels[::across]
@@ -64,21 +65,29 @@ def _restack(figure: Figure) -> None:
     figure.set_layout_engine("constrained", h_pad=0.09 if across == 1 else 0.04, hspace=0)
 
 
-def _show_shared_labels(ax: Axes, panels: list[Axes], across: int) -> None:
-    if across == 1 and ax.axison and not ax.xaxis.get_tick_params().get("labeltop"):
-        ax.tick_params(labelleft=True, labelbottom=True)
-        for siblings, name in ((ax.get_shared_x_axes(), "x"), (ax.get_shared_y_axes(), "y")):
-            axes = [getattr(each, f"{name}axis") for each in panels if siblings.joined(ax, each)]
-            own = getattr(ax, f"{name}axis")
-            own.set_label_text(
-                own.get_label_text() or max(["", *(a.get_label_text() for a in axes)])
-            )
-            own.label.set_visible(True)
-    elif across == 2:
-        place = panels.index(ax)
+def _show_one_plane(panels: list[Axes]) -> bool:
+    """Only then can one panel's ticks stand for another's."""
+    limits = {(ax.get_xlim(), ax.get_ylim()) for ax in panels}
+    return len(limits) == 1 and all(ax.get_aspect() == 1 for ax in panels)
+
+
+def _label_the_edges(panels: list[Axes]) -> None:
+    xlabel, ylabel = panels[-1].get_xlabel(), panels[0].get_ylabel()
+    for place, ax in enumerate(panels):
         is_left, is_last = place % 2 == 0, place >= len(panels) - 2
         ax.tick_params(labelleft=is_left, labelbottom=is_last)
-        ax.set(xlabel="$x_1$" if is_last else "", ylabel="$x_2$" if is_left else "")
+        ax.set(xlabel=xlabel if is_last else "", ylabel=ylabel if is_left else "")
+
+
+def _show_shared_labels(ax: Axes, panels: list[Axes]) -> None:
+    if not ax.axison or ax.xaxis.get_tick_params().get("labeltop"):
+        return
+    ax.tick_params(labelleft=True, labelbottom=True)
+    for siblings, name in ((ax.get_shared_x_axes(), "x"), (ax.get_shared_y_axes(), "y")):
+        axes = [getattr(each, f"{name}axis") for each in panels if siblings.joined(ax, each)]
+        own = getattr(ax, f"{name}axis")
+        own.set_label_text(own.get_label_text() or max(["", *(a.get_label_text() for a in axes)]))
+        own.label.set_visible(True)
 
 
 def _wrap_row_names(ax: Axes) -> float:
