@@ -19,7 +19,8 @@ def test_planes_with_their_own_scales_keep_their_labels_and_ticks(for_a_phone):
     for_a_phone(figure)
     for reach, ax in enumerate(axes.flat, 1):
         assert (ax.get_xlabel(), ax.get_ylabel()) == (f"First {reach}", f"Second {reach}")
-        assert ax.get_xticklabels() and ax.get_yticklabels()
+        assert ax.get_xticklabels()
+        assert ax.get_yticklabels()
 
 
 def test_planes_on_one_scale_go_two_to_a_row_under_their_own_labels(for_a_phone):
