@@ -10,17 +10,12 @@ from storing import store
 import skm
 from skm._backend import keras
 from skm.engine.dense import DenseNetwork
-from skm.engine.trainer import Loss, Settings, unflatten
-from skm.post import Architecture, PostSKM, skm_loss
+from skm.engine.trainer import unflatten
+from skm.post import Architecture
 
 REPEATS = 5
 X, Y = skm.make_ring(1000, random_state=0)
 X_TEST, Y_TEST = skm.make_ring(4000, random_state=1)
-
-
-class WithPlainLoss(PostSKM):
-    def _loss(self) -> tuple[Loss, Settings]:
-        return skm_loss, super()._loss()[1]
 
 
 class KerasFit:
@@ -32,12 +27,10 @@ class KerasFit:
             n_features=X.shape[1],
             widths=(post.width,) * post.depth,
             embedding_dim=post.embedding_dim,
-            activation=post.activation,
-            dropout=post.dropout,
             linear_embedding=True,
             n_outputs=0,
         )
-        self.network = DenseNetwork.of(architecture)
+        self.network = DenseNetwork(architecture, post.activation, post.dropout)
         self.rng = np.random.default_rng(0)
         head = skm.SKMHead(post.gamma, post.epsilon, prior=0.5)
         encoder = self.network.to_keras(self.network.initial_weights(self.rng))
@@ -62,7 +55,6 @@ class KerasFit:
 def main() -> None:
     trainers = {
         "`post_skm().fit`": skm.post_skm(np.random.default_rng(0)),
-        "The same, with the plain loss": WithPlainLoss(random_state=np.random.default_rng(0)),
         "`SKMModel.fit`, in Keras": KerasFit(),
         "Keras, with XLA and an epoch per call": KerasFit(jit_compile=True, steps_per_execution=20),
     }

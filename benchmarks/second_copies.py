@@ -13,7 +13,6 @@ import skm
 from skm import head
 from skm._backend import tf
 from skm.baselines import TunedSVC, gamma_grid
-from skm.engine.gaussian_loss import gaussian_loss
 from skm.engine.svm_search import C_GRID
 from skm.post import skm_loss
 from skm_extras.blend import members, recipes, training
@@ -32,11 +31,12 @@ def seconds(*works: Callable[[], Any]) -> list[float]:
     return [repeated(work, 9)[1] for work in works]
 
 
-def tiles() -> list[float]:
-    queries, support = points(4000, 4), head.Support(points(1000, 4), Y, np.ones(1000, "f"), 2)
+def tiles(n_rows: int) -> list[float]:
+    queries, labels = points(4000, 4), np.resize(Y, n_rows)
+    support = head.Support(points(n_rows, 4), labels, np.ones(n_rows, "f"), 2)
     plain = tf.function(head.average, jit_compile=True)
     return seconds(
-        lambda: skm.kernel_average(queries, support.points, Y, n_classes=2),
+        lambda: skm.kernel_average(queries, support.points, labels, n_classes=2),
         lambda: plain(queries, support, GAUSSIAN, 1.0, 1e-3, 0.5, None).numpy(),
     )
 
@@ -60,22 +60,18 @@ def averages_of_a_fit(in_numpy: bool) -> float:
     return total
 
 
-def descent(loss: Callable[..., tf.Tensor], shape: tuple[int, int], epsilon: float) -> Any:
-    """250 compiled steps on one batch of embeddings."""
-    start, labels, weights = tf.constant(points(*shape)), Y[: shape[0]], tf.ones(shape[0])
-    targets = (labels, tf.range(shape[0])) if loss is recipes.class_loss else labels
-    settings = {"kernel": GAUSSIAN, "gamma": 1.0, "prior": 0.5, "leave_one_out": 1}
-    settings["epsilon"] = epsilon
+def descent(loss: Callable[..., tf.Tensor]) -> Any:
+    """On one batch of embeddings. As in the blend, there is no XLA and the width is left open."""
+    start, labels, weights = tf.constant(points(128, 32)), Y[:128], tf.ones(128)
+    targets = (labels, tf.range(128)) if loss is recipes.class_loss else labels
+    settings = {"kernel": GAUSSIAN, "gamma": 1.0, "epsilon": 0.0, "prior": 0.5, "leave_one_out": 1}
 
     def step(z: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
         return z - tf.gradients(loss(z, targets, weights, settings), z)[0]
 
-    steps = tf.function(lambda z: tf.foldl(step, tf.range(250), z), jit_compile=True)
+    any_size = [tf.TensorSpec((None, None))]
+    steps = tf.function(lambda z: tf.foldl(step, tf.range(250), z), any_size)
     return lambda: steps(start).numpy()
-
-
-def beside_skm_loss(copy: Callable[..., tf.Tensor], *options: Any) -> list[float]:
-    return seconds(descent(copy, *options), descent(skm_loss, *options))
 
 
 def svm_search() -> list[float]:
@@ -92,15 +88,13 @@ def svm_output() -> list[float]:
 
 if __name__ == "__main__":
     found = {
-        ("`tiles.py`", "`head.average`, compiled", "4,000 queries on 1,000 rows"): tiles(),
+        ("`tiles.py`", "`head.average`, compiled", "4,000 queries on 1,000 rows"): tiles(1000),
+        ("`tiles.py`", "`head.average`, compiled", "4,000 queries on 20,000 rows"): tiles(20_000),
         ("The blend's `averages`", "`kernel_average`", "A first fit's choice of γ"): [
             alone(averages_of_a_fit, in_numpy) for in_numpy in (True, False)
         ],
-        ("`gaussian_loss`", "`skm_loss`", "250 steps on 200 rows of 16"): beside_skm_loss(
-            gaussian_loss, (200, 16), 1e-3
-        ),
-        ("The blend's `class_loss`", "`skm_loss`", "250 steps on 128 rows of 32"): beside_skm_loss(
-            recipes.class_loss, (128, 32), 0.0
+        ("The blend's `class_loss`", "`skm_loss`", "250 steps on 128 rows of 32"): seconds(
+            descent(recipes.class_loss), descent(skm_loss)
         ),
         ("`best_svm`", "`GridSearchCV`", "1,000 ring points"): svm_search(),
         ("`decision_values`", "`SVC.decision_function`", "4,000 ring points"): svm_output(),

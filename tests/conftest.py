@@ -20,14 +20,6 @@ def forget_old_objects():
     gc.freeze()
 
 
-@pytest.fixture(autouse=True, scope="session")
-def own_cache(tmp_path_factory):
-    """The user's compiled code is neither read nor added to."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        yield
-
-
 def pytest_collection_modifyitems(items):
     """The longest test goes first, so that no core idles at the end."""
     items.sort(key=lambda item: item.path.name != "test_wheel.py")

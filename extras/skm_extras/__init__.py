@@ -1,5 +1,5 @@
 """What we added to the post. Its public names are those of `skm`, which loads them from here.
 
-`blend` holds the estimators, `tables` reads a user's file, `datasets` loads the study's real
-data, and `migrations` opens the models that earlier releases saved.
+`blend` holds the estimators, `tables` reads a user's file, and `datasets` loads the study's real
+data.
 """

@@ -1,7 +1,7 @@
 """Smooth kernel machines: a kernel-weighted average on top of a neural network.
 
 The post's method is in five modules, in reading order: `ring`, `distance`, `head`, `post` and
-`baselines`. `SKMModel` is the same head as a Keras model, and `svm` holds the lecture's machines.
+`baselines`. `layer` and `model` are the head in Keras, and `svm` holds the lecture's machines.
 `SKMClassifier`, `SKMRegressor`, `ConvEncoder` and `read_table` are for real data.
 """
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         kernel_average as kernel_average,
         leave_one_out_average as leave_one_out_average,
     )
-    from skm.head import SKMHead as SKMHead
+    from skm.layer import SKMHead as SKMHead
     from skm.model import SKMModel as SKMModel
     from skm.post import post_network as post_network, post_skm as post_skm
     from skm.ring import make_ring as make_ring
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "make_ring": "skm.ring",
     "squared_distances": "skm.distance",
-    "SKMHead": "skm.head",
+    "SKMHead": "skm.layer",
     "SKMModel": "skm.model",
     "post_network": "skm.post",
     "post_skm": "skm.post",

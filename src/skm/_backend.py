@@ -1,16 +1,30 @@
 """TensorFlow, and Keras running on it whatever the user's keras.json says."""
 
+import contextlib
 import ctypes
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-
-import keras
-import tensorflow as tf
-
 __all__ = ["check_not_forked", "keras", "tf"]
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """For the notices that TensorFlow prints at any log level. A level of 0 asks for them."""
+    with contextlib.ExitStack() as undo:
+        if sys.platform == "linux" and os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":
+            stderr = undo.enter_context(os.fdopen(os.dup(2), "w"))
+            undo.callback(os.dup2, stderr.fileno(), 2)
+            os.dup2(undo.enter_context(Path(os.devnull).open("w")).fileno(), 2)
+        yield
+
+
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+with _quietly():
+    import keras
+    import tensorflow as tf
 
 if keras.backend.backend() != "tensorflow":
     raise ImportError(
@@ -41,22 +55,10 @@ def _note_fork() -> None:
         _forked_while_running = True
 
 
-def _look_for_gpus_quietly() -> None:
-    """TensorFlow looks once, and on a machine with no NVIDIA driver it logs that as an error."""
-    stderr = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        tf.config.list_physical_devices()
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
-
-
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_note_fork)
-if sys.platform == "linux" and os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":
-    try:
-        ctypes.CDLL("libcuda.so.1")  # where there is a driver, its errors are real
-    except OSError:
-        _look_for_gpus_quietly()
+try:
+    ctypes.CDLL("libcuda.so.1")  # where there is a driver, its errors are real
+except OSError:
+    with _quietly():  # TensorFlow looks for GPUs once, and logs a missing driver as an error
+        tf.config.list_physical_devices()

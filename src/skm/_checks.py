@@ -70,6 +70,12 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
     return weights
 
 
+def of_mean_one(weights: Array) -> Array:
+    """Scaled so, over the rows that have any. Otherwise their unit would change the dummy's say."""
+    relative = weights / weights.max()  # or their sum could overflow
+    return relative / relative[relative > 0].mean()
+
+
 def check_targets(targets: ArrayLike, n_rows: int, n_classes: int | None) -> Array:
     """Labels of shape (rows,) with `n_classes`, otherwise values of shape (rows, channels)."""
     array = check_points("targets", targets)

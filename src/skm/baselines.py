@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.cluster import KMeans
 from sklearn.linear_model import RidgeClassifierCV
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -23,6 +22,7 @@ import skm
 from skm._checks import Array, check_count
 from skm._fitted import all_or_nothing, labelled_rows, query_rows
 from skm.engine.svm_search import Folds, best_svm, decision_values
+from skm.svm import Kernel
 
 __all__ = [
     "LeastSquaresKernel",
@@ -91,7 +91,7 @@ class TunedSVC(Baseline):
         X = X.astype(np.float64)
         gammas = gamma_grid(X, self.gamma_factors) if self.gamma is None else [self.gamma]
         folds = self.folds or list(StratifiedKFold(N_FOLDS).split(X, labels))
-        self.svc_ = best_svm(SVC, X, labels, gammas, folds).fit(X, self.classes_[labels])
+        self.svc_ = best_svm(SVC, X, self.classes_[labels], gammas, folds)
 
     def _predict(self, X: Array) -> Array:
         if len(self.classes_) > 2:
@@ -151,22 +151,22 @@ class RBFNetwork(Baseline):
 
     def decision_function(self, X: ArrayLike) -> Array:
         """The output for X (rows, columns): (rows,) for two classes, or (rows, classes)."""
-        features = rbf_kernel(query_rows(self, X), self.centres_, gamma=self.gamma_)
-        return self.output_.decision_function(features)
+        X = query_rows(self, X)
+        return self.output_.decision_function(Kernel("rbf", self.gamma_)(X, self.centres_))
 
     def _fit(self, X: Array, labels: Array) -> None:
         clusters = KMeans(min(self.n_centres, len(X)), random_state=self.random_state)
         self.centres_, y = clusters.fit(X).cluster_centers_, self.classes_[labels]
         penalties = np.logspace(-6, 2, 9)
         layers = {
-            gamma: RidgeClassifierCV(penalties).fit(rbf_kernel(X, self.centres_, gamma=gamma), y)
+            gamma: RidgeClassifierCV(penalties).fit(Kernel("rbf", gamma)(X, self.centres_), y)
             for gamma in (gamma_grid(X) if self.gamma is None else [self.gamma])
         }
         self.gamma_ = max(layers, key=lambda gamma: layers[gamma].best_score_)
         self.output_ = layers[self.gamma_]
 
     def _predict(self, X: Array) -> Array:
-        return self.output_.predict(rbf_kernel(X, self.centres_, gamma=self.gamma_))
+        return self.output_.predict(Kernel("rbf", self.gamma_)(X, self.centres_))
 
 
 @dataclass(repr=False, eq=False)
@@ -189,13 +189,13 @@ class LeastSquaresKernel(Baseline):
         if self.classes_.tolist() in ([0], [1]):  # a small batch may hold only one of them
             self.classes_, labels = np.arange(2), labels + int(self.classes_[0])
         self.support_ = X.copy()
-        self.coefficients_ = np.linalg.lstsq(rbf_kernel(X, gamma=self.gamma), labels)[0]
+        self.coefficients_ = np.linalg.lstsq(Kernel("rbf", self.gamma)(X, X), labels)[0]
 
     def _predict(self, X: Array) -> Array:
         return self.classes_[(self._values(X) > 0.5).astype(int)]
 
     def _values(self, X: Array) -> Array:
-        return rbf_kernel(X, self.support_, gamma=self.gamma) @ self.coefficients_
+        return Kernel("rbf", self.gamma).expand(X, self.support_, self.coefficients_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -239,7 +239,8 @@ class RawKernelAverage(Baseline):
 
 def tuned_neighbours() -> GridSearchCV:
     """k-nearest neighbours, with k chosen by cross-validation."""
-    return GridSearchCV(Neighbours(), {"n_neighbors": [1, 5, 15, 35]}, cv=N_FOLDS)
+    exact = Neighbours(algorithm="kd_tree")  # the brute search expands the square, which cancels
+    return GridSearchCV(exact, {"n_neighbors": [1, 5, 15, 35]}, cv=N_FOLDS)
 
 
 class Neighbours(KNeighborsClassifier):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from skm._backend import tf
@@ -25,19 +27,41 @@ def squared_distances(a: ArrayLike | tf.Tensor, b: ArrayLike | tf.Tensor) -> tf.
         A tensor of shape (m, n): float32 if both inputs are, and otherwise float64.
     """
     a, b = as_points("a", a), as_points("b", b)
-    n_columns = a.shape[1]
-    if n_columns != b.shape[1]:
-        raise ValueError(f"a has {n_columns} columns, but b has {b.shape[1]}")
-    dtype = tf.float32 if a.dtype == b.dtype == tf.float32 else tf.float64
-    a_columns, b_columns = tf.transpose(tf.cast(a, dtype)), tf.transpose(tf.cast(b, dtype))
+    if a.shape[1] != b.shape[1]:
+        raise ValueError(f"a has {a.shape[1]} columns, but b has {b.shape[1]}")
+    if a.dtype == b.dtype == tf.float32:
+        return _with_quick_gradient(a, b)
+    return _summed_squares(tf.cast(a, tf.float64), tf.cast(b, tf.float64))
+
+
+def _summed_squares(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+    n_columns, columns = a.shape[1], tf.range(tf.shape(a)[1])
+    # `gather` makes XLA store b's columns side by side. Read in place, they take twice as long.
+    a_columns, b_columns = tf.transpose(a), tf.gather(tf.transpose(b), columns)
 
     def term(column: int | tf.Tensor) -> tf.Tensor:
         return tf.square(tf.gather(a_columns, column)[:, None] - tf.gather(b_columns, column)[None])
 
     if n_columns is not None and n_columns <= MOST_UNROLLED:
         return sum((term(column) for column in range(1, n_columns)), term(0))
-    others = tf.range(1, n_columns or tf.shape(a_columns)[0])
-    return tf.foldl(lambda total, column: total + term(column), others, term(0))
+    return tf.foldl(lambda total, column: total + term(column), columns[1:], term(0))
+
+
+@tf.custom_gradient
+def _with_quick_gradient(a: tf.Tensor, b: tf.Tensor) -> tuple[tf.Tensor, Any]:
+    """`_summed_squares`, with its gradient by hand. To try another distance, call that directly."""
+
+    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        slopes = tf.cast(upstream, tf.float64)
+        return _pull(slopes, a, b), _pull(tf.transpose(slopes), b, a)
+
+    return _summed_squares(a, b), gradient
+
+
+def _pull(slopes: tf.Tensor, a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+    """Σⱼ 2·slopesᵢⱼ·(aᵢ − bⱼ) as a matrix product. That cancels, so it is taken in float64."""
+    a, b = tf.cast(a, tf.float64), tf.cast(b, tf.float64)
+    return tf.cast(2 * (tf.reduce_sum(slopes, axis=1)[:, None] * a - slopes @ b), tf.float32)
 
 
 def as_points(name: str, points: ArrayLike | tf.Tensor) -> tf.Tensor:

@@ -12,7 +12,8 @@ from skm import _checks
 from skm._backend import keras, tf
 from skm._checks import Array
 from skm.engine import keras_data
-from skm.head import Shape, SKMHead, Support
+from skm.head import Support
+from skm.layer import Shape, SKMHead
 
 ROWS_PER_CALL = 1024  # of the encoder, on the support
 
@@ -82,7 +83,8 @@ class SKMModel(keras.Model):
                 dataset that changes its order by itself keeps its own batches.
             class_weight: A weight for each label, or 1 if none is given. It multiplies the
                 `sample_weight` of the training rows, and leaves held-out rows alone.
-            sample_weight: Of shape (rows,). It weights a row in the loss and in the average.
+            sample_weight: Of shape (rows,). It weights a row in the loss and in the average, and
+                is scaled to a mean of 1.
             epochs, verbose, callbacks: As in Keras.
             **kwargs: Likewise.
         """
@@ -99,6 +101,7 @@ class SKMModel(keras.Model):
             rows, batches = keras_data.read_dataset(x, self.head.n_classes, shuffle, has_steps)
         else:
             rows = keras_data.rows_of_arrays(x, y, sample_weight, self.head.n_classes)
+            rows = rows._replace(weights=_checks.of_mean_one(rows.weights))  # held-out rows too
         for loss in keras.tree.flatten(self.loss):
             keras_data.check_loss(loss, rows)
         if validation_split and validation_data is None:
@@ -111,8 +114,10 @@ class SKMModel(keras.Model):
         rows = rows.take(rows.weights > 0)  # a copy, safe from later edits to x and y
         if (n_rows := len(rows.targets)) < 2:
             raise ValueError(f"a row must predict another, but only {n_rows} has any weight")
+        unit = rows.weights.mean()  # or the unit of the weights would change the dummy's say
+        rows = rows._replace(weights=rows.weights / unit)
         if is_dataset:
-            batches = batches.map(weighted)
+            batches = batches.map(weighted).map(lambda x, y, weights: (x, y, weights / unit))
         else:
             single_rows = tf.data.Dataset.from_tensor_slices(keras.tree.lists_to_tuples(rows[:3]))
             batches = keras_data.batches_of_rows(single_rows, n_rows, size, shuffle)

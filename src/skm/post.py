@@ -18,10 +18,10 @@ from scipy.special import softmax
 from skm import head
 from skm._backend import tf
 from skm._checks import Array, Seed, check_count, check_positive
+from skm.engine.arguments import frozen_kernel, kernel_function
 from skm.engine.blocks import average_in_blocks
 from skm.engine.dense import Parts
 from skm.engine.estimator import NetworkClassifier, NetworkEstimator
-from skm.engine.gaussian_loss import fastest_equal
 from skm.engine.trainer import Loss, Settings, weighted_mean
 
 
@@ -51,13 +51,15 @@ def post_network(random_state: Seed = None) -> PostNetwork:
 
 @dataclass(frozen=True)
 class Architecture:
-    """The layers of both models. By default: dense, dropout, dense, embedding."""
+    """The layers of both models. By default: dense, dropout, dense, embedding.
+
+    Each value of a field is compiled anew. The activation and the dropout rate come with `parts`,
+    so for `layers` to branch on either, add it as a field.
+    """
 
     n_features: int
     widths: tuple[int, ...]  # of the hidden layers
     embedding_dim: int
-    activation: str
-    dropout: float
     linear_embedding: bool  # no activation and no bias, as under the kernel
     n_outputs: int  # the classes of an ordinary output layer, or 0 for none
 
@@ -139,15 +141,11 @@ class PostSettings(NetworkEstimator):
     _architecture_type: ClassVar[type] = Architecture
 
     def _layers(self, *, linear_embedding: bool, n_outputs: int) -> Architecture:
-        if check_positive("dropout", self.dropout, or_zero=True) >= 1:
-            raise ValueError(f"dropout must be below 1, got {self.dropout}")
         width, depth = check_count("width", self.width), check_count("depth", self.depth, least=0)
         return self._architecture_type(
             self.n_features_in_,
             (width,) * depth,
             check_count("embedding_dim", self.embedding_dim),
-            self.activation,
-            float(self.dropout),
             linear_embedding,
             n_outputs,
         )
@@ -204,16 +202,14 @@ class PostSKM(NetworkClassifier, PostSettings):
         return self._layers(linear_embedding=True, n_outputs=0)
 
     def _loss(self) -> tuple[Loss, Settings]:
-        self.kernel_ = head.frozen_kernel(self.kernel)
-        settings = {
-            "kernel": head.kernel_function(self.kernel_),
+        self.kernel_ = frozen_kernel(self.kernel)
+        return skm_loss, {
+            "kernel": kernel_function(self.kernel_),
             "gamma": check_positive("gamma", self.gamma),
             "epsilon": check_positive("epsilon", self.epsilon, or_zero=True),
             "prior": 1 / len(self.classes_),
             "leave_one_out": bool(self.leave_one_out),
         }
-        # A faster copy stands in for `skm_loss`, but only while the two give the same numbers.
-        return fastest_equal(skm_loss, settings, self.rows_.weights, self.embedding_dim), settings
 
     def _probabilities(self, outputs: Array | None) -> Array:
         """For the rows with these embeddings, or with None for each training row from the rest."""
@@ -224,7 +220,7 @@ class PostSKM(NetworkClassifier, PostSettings):
         result = average_in_blocks(
             outputs,
             support,
-            head.kernel_function(self.kernel_),
+            kernel_function(self.kernel_),
             check_positive("gamma", self.gamma),
             check_positive("epsilon", self.epsilon, or_zero=True),
             prior=1 / n_classes,

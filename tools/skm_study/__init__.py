@@ -4,13 +4,14 @@ A folder imports only from those before it: project, sweep, measure, verdicts, d
 analyze, publish, run.
 """
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 # Names load on first use, so that the command starts without matplotlib.
 _HOMES = {
     "compare": "skm_study.sweep.seeds",
     "search": "skm_study.sweep.seeds",
+    "intervals": "skm_study.measure",
     "plot_search": "skm_study.draw.search_curves",
 }
 
@@ -18,4 +19,4 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'skm_study' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return resolve_name(f"{_HOMES[name]}.{name}")

@@ -19,10 +19,19 @@ from tqdm import tqdm
 
 from skm import _formula
 from skm._backend import keras
-from skm._checks import Array, Seed, check_choice, check_count, check_positive, check_weights
+from skm._checks import (
+    Array,
+    Seed,
+    check_choice,
+    check_count,
+    check_positive,
+    check_weights,
+    of_mean_one,
+)
 from skm._fitted import Versioned, all_or_nothing
+from skm.engine.arguments import kernel_function
 from skm.engine.trainer import Weights
-from skm.head import KERNELS, Kernel, Support, kernel_function
+from skm.head import KERNELS, Kernel, Support
 from skm_extras.blend import columns, encoders, members, migrations
 from skm_extras.blend.columns import Preprocessor, Table, as_table, untouched
 from skm_extras.blend.encoders import ConvEncoder, KerasEncoder, TableEncoder
@@ -202,10 +211,9 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         targets, n_classes = self._targets(y)
         if len(targets) != n_rows:
             raise ValueError(f"X has {n_rows} rows, but y has {len(targets)}")
-        weights = self._weights(targets, check_weights(sample_weight, n_rows))
-        relative = weights / weights.max()
-        rows = np.flatnonzero(relative)
-        return rows, targets[rows], relative[rows] / relative[rows].mean(), n_classes
+        weights = of_mean_one(self._weights(targets, check_weights(sample_weight, n_rows)))
+        rows = np.flatnonzero(weights)
+        return rows, targets[rows], weights[rows], n_classes
 
     def _choose_support(self, rows: Support, positions: Array, rng: np.random.Generator) -> Support:
         drawn, corrections, size = np.arange(len(positions)), np.ones(()), self.support_size
@@ -267,9 +275,6 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         n_columns = values.shape[1]
         owners = self.preprocessor_.owners if self.preprocessor_ else np.arange(n_columns)
         return Ranges.learn(values, columns_that_matter(trials, rows, owners, n_columns))
-
-    def _is_far(self, X: ArrayLike) -> Array:
-        return cast(Ranges, self.ranges_).is_far(self._values(as_table(X)))
 
     def _changes(self) -> dict[str, Any]:
         changes: dict[str, Any] = {}
@@ -338,6 +343,18 @@ class BaseSKM(Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             state["intervals_"] = state["intervals_"] and Intervals(**state["intervals_"])
             state["ranges_"] = state["ranges_"] and Ranges(**state["ranges_"])
         return state
+
+
+def with_ranges(model: BaseSKM) -> BaseSKM:
+    """A copy whose fit learns what `out_of_range` needs. A regressor's always does."""
+    model = copy.copy(model)
+    model._has_ranges = True
+    return model
+
+
+def out_of_range(model: BaseSKM, X: ArrayLike, ranges: Ranges | None = None) -> Array:
+    """For each row, whether it is so in a column that matters. By default by the model's ranges."""
+    return cast(Ranges, ranges or model.ranges_).is_far(model._values(as_table(X)))
 
 
 def _describe_columns(preprocessor: Preprocessor) -> dict[str, Any]:

@@ -4,6 +4,8 @@ The spread is the standard deviation of the targets under the average's weights.
 the errors made on rows that were held out, in that unit.
 """
 
+import math
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +18,7 @@ from skm_extras.blend.members import Groups, Member, Trial, averages, supported
 FLOOR_SHARE = 0.5  # of the mean error. Where one row has all the weight, the spread is 0
 TINY = 1e-12
 MOST_ROWS_CHECKED = 1500
+FEWEST_ROWS = 19  # for a 90% interval to have ends
 FEWEST_AT_A_LIMIT = 3  # rows that share the least or the largest target, as on a scale
 
 
@@ -56,6 +59,7 @@ class Intervals(NamedTuple):
         # size from the members' own rows, plus what held-out rows added to that in the trials.
         found = _size(scores, on_unseen)
         size = _size(after, on_seen) + np.maximum(found - _size(before, on_seen), 0)
+        _warn_if_too_uneven(on_unseen)
         return cls(scores * size / found, on_unseen, floor, _limits(rows))
 
     def for_support(self, members: list[Member], rows: Support, groups: Array) -> Self:
@@ -67,6 +71,7 @@ class Intervals(NamedTuple):
         scores = _scores(errors, floor)
         stretch = np.maximum(1, _size(self.scores, self.weights) / _size(scores, checked.weights))
         limits = np.sort([*self.limits, *_limits(rows)], axis=0)[[0, -1]]
+        _warn_if_too_uneven(checked.weights)
         return type(self)(stretch * scores, checked.weights, floor, limits)
 
     def quantiles(self, members: list[Member], inputs: Array, levels: Array) -> Array:
@@ -88,13 +93,29 @@ def target_quantiles(targets: Array, tiles: Iterable[Array], levels: Array) -> A
 def _scores_at(levels: Array, scores: Array, weights: Array) -> Array:
     """A new row is below the ith of n scores i times in n + 1, so the ends are unbounded.
 
-    Weighted rows count as Kish's effective number of rows, and each takes its share of the ranks.
+    n is the effective number of rows, and each takes its weight's share of the ranks.
     """
-    order, n = np.argsort(scores), round(weights.sum() ** 2 / np.square(weights).sum(), 6)
+    order, n = np.argsort(scores), _effective_rows(weights)
     shares = weights[order] * (n / weights.sum())
     ranks, wanted = shares.cumsum() - shares / 2 + 1 / 2, levels * (n + 1)
     found = np.interp(wanted, ranks, scores[order])
     return np.select([wanted < 1, wanted > n], [-np.inf, np.inf], found)
+
+
+def _effective_rows(weights: Array) -> float:
+    """Kish's: so many rows of equal weight would give as precise a mean."""
+    return round(weights.sum() ** 2 / np.square(weights).sum(), 6)
+
+
+def _warn_if_too_uneven(weights: Array) -> None:
+    if (n := _effective_rows(weights)) < FEWEST_ROWS <= len(weights):
+        warnings.warn(
+            f"sample_weight is so uneven that the {len(weights):,} rows which calibrate the "
+            f"intervals count as {math.floor(n)} effective rows. A 90% interval needs "
+            f"{FEWEST_ROWS}, so predict_quantiles will give it no finite ends. To get them, cap "
+            "the largest weights.",
+            stacklevel=4,
+        )
 
 
 def _limits(rows: Support) -> Array:

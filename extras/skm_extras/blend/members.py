@@ -12,9 +12,10 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from skm._checks import Array
+from skm.engine.arguments import kernel_function
 from skm.engine.tiles import MOST_DENSE_CLASSES
 from skm.engine.trainer import Weights
-from skm.head import Kernel, Support, kernel_function
+from skm.head import Kernel, Support
 
 Groups = tuple[Array, Array]  # of the queries and of the support; a query may not see its own
 

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skm._checks import Array, check_choice, check_finite, check_weights
 from skm.engine.averages import stratified_sample
-from skm_extras.blend.base import BaseSKM
+from skm_extras.blend.base import BaseSKM, out_of_range
 from skm_extras.blend.intervals import target_quantiles
 
 SAMPLINGS = ("auto", "random", "stratified")
@@ -164,7 +164,7 @@ class SKMRegressor(RegressorMixin, BaseSKM):
             found = target_quantiles(self.members_[0].support.targets, self._row_weights(X), levels)
         else:
             parts = [intervals.quantiles(self.members_, x, levels) for x in self._chunks(X)]
-            found, is_far = np.concatenate(parts), self._is_far(X)
+            found, is_far = np.concatenate(parts), out_of_range(self, X)
             # Beyond its rows the target may pass the ends that it has kept to, though not 0.
             low, high = intervals.limits
             found[np.ix_(is_far, levels < 0.5)] = np.where(low >= 0, 0, -np.inf)

@@ -2,7 +2,7 @@
 
 The losses differ from the post's in three ways. A row sees no row of its own group. There is no
 dummy observation. And distances come from a matrix product, which is much faster for a wide
-embedding, and accurate enough once the batch is centred.
+embedding without XLA.
 """
 
 import math
@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skm import head
 from skm._backend import keras, tf
 from skm._checks import Array
 from skm.distance import precise_matmul
@@ -25,7 +24,7 @@ TRIAL_SHARE = 0.6  # of an encoder's steps
 USUAL_ROWS = 1500  # a larger table gets more steps
 MOST_RATE_TIMES_COLUMNS = 3.0
 VARIANCE_FLOOR = 1e-4
-ROUNDING = 1e-13  # more than a product in float64 loses
+CLOSEST = 1e-12  # a squared distance stays above 0, where a root has no slope
 HIDDEN = -1e30  # finite, or a row with no neighbour would give NaN
 
 Encoder: TypeAlias = TableEncoder | ConvEncoder | KerasEncoder
@@ -66,24 +65,23 @@ def _has_neighbour(logits: tf.Tensor) -> tf.Tensor:
 def _logits(
     embeddings: tf.Tensor, groups: tf.Tensor, weights: tf.Tensor, settings: Settings
 ) -> tf.Tensor:
-    """Row j holds log(wᵢK(zⱼ, zᵢ)), give or take a constant, which an average cancels."""
-    kernel, gamma = settings["kernel"], settings["gamma"]
-    z = embeddings - tf.stop_gradient(tf.reduce_mean(embeddings, axis=0))
+    """Row j holds log(wᵢK(zⱼ, zᵢ))."""
     log_weights = tf.maximum(tf.math.log(weights), HIDDEN)
     offsets = tf.where(groups[:, None] == groups[None], HIDDEN, log_weights)
-    if head.is_gaussian(kernel):  # the constant is γ‖zⱼ‖²
-        lengths = gamma * tf.reduce_sum(tf.square(z), axis=1)
-        return precise_matmul(2 * gamma * z, z, transpose_b=True) - lengths + offsets
-    return offsets + -gamma * kernel(_squared_distances(z), tf.math)
+    distances = settings["kernel"](_squared_distances(embeddings), tf.math)
+    return offsets + -settings["gamma"] * distances
 
 
 def _squared_distances(z: tf.Tensor) -> tf.Tensor:
-    """‖a‖² + ‖b‖² − 2a·b as one product. They stay above 0, where a root has no slope."""
-    z = tf.cast(z, tf.float64)  # near 0, a root would magnify float32's error
-    lengths = (1 + ROUNDING) * tf.reduce_sum(z * z, axis=1, keepdims=True) + ROUNDING
+    """‖a‖² + ‖b‖² − 2a·b as one product, which in float64 loses less than z's own rounding.
+
+    The batch is not centred, or one far row would take all the others far from 0.
+    """
+    z = tf.cast(z, tf.float64)
+    lengths = tf.reduce_sum(z * z, axis=1, keepdims=True)
     ones = tf.ones_like(lengths)
     left, right = tf.concat([-2 * z, lengths, ones], 1), tf.concat([z, ones, lengths], 1)
-    return tf.cast(tf.matmul(left, right, transpose_b=True), tf.float32)
+    return tf.maximum(tf.cast(tf.matmul(left, right, transpose_b=True), tf.float32), CLOSEST)
 
 
 @dataclass(frozen=True)

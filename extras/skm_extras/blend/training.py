@@ -14,8 +14,9 @@ from scipy.optimize import nnls
 from tqdm import tqdm
 
 from skm._checks import Array
+from skm.engine.arguments import kernel_function
 from skm.engine.trainer import train
-from skm.head import Support, kernel_function
+from skm.head import Support
 from skm_extras.blend.encoders import KerasEncoder, TableEncoder
 from skm_extras.blend.members import Member, Trial
 from skm_extras.blend.recipes import Recipe

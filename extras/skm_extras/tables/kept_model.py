@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skm._checks import Array
+from skm_extras.blend.base import out_of_range, with_ranges
 from skm_extras.blend.ranges import Ranges
 from skm_extras.datasets.tables import Problem
 from skm_extras.tables.layout import Layout
@@ -40,16 +41,17 @@ class KeptModel:
         cls, estimator: Any, rows: Problem, table: Table, stretch: float, rng: np.random.Generator
     ) -> Self:
         """`rows` are the table's, in their order."""
-        estimator._has_ranges = True  # a classifier needs them only here
-        estimator.fit(rows.X, rows.y, groups=rows.groups)
+        lines = np.union1d(table.grid.lines, list(table.grid.faults)).astype(int)
+        # A line that was skipped holds its place with a weight of 0, on any row's cells.
+        places = table.X.index.get_indexer(lines)
+        padded = rows.take(places)
+        estimator = with_ranges(estimator).fit(padded.X, padded.y, places >= 0, padded.groups)
         parts, weights = rng.permutation(len(table.y)) % N_PARTS, []
         for part in range(N_PARTS):
             others = estimator.with_support(table.X[parts != part], table.y[parts != part])
             queries = rng.permutation(np.flatnonzero(parts == part))[:MOST_ROWS_PER_PART]
             with warnings.catch_warnings(action="ignore"):  # of rare values, in so few rows
                 weights.extend(others.total_weight(table.X.iloc[queries]))
-        lines = np.union1d(table.grid.lines, list(table.grid.faults)).astype(int)
-        estimator.support_ = lines.searchsorted(table.X.index)[estimator.support_]
         least_weight = float(np.quantile(weights, FAR_SHARE))
         return cls(estimator, Layout.of(table), lines.tolist(), least_weight, stretch)
 
@@ -95,7 +97,7 @@ class KeptModel:
 
     def _is_far(self, X: pd.DataFrame) -> Array:
         model = self.estimator
-        is_out_of_range = (self.earlier_ranges or model.ranges_).is_far(model._values(X))
+        is_out_of_range = out_of_range(model, X, self.earlier_ranges)
         return is_out_of_range | (model.total_weight(X) < self.least_weight)
 
 

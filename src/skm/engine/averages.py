@@ -7,11 +7,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skm import _checks, head
+from skm import _checks
 from skm._backend import tf
 from skm._checks import Array, Seed
 from skm.distance import as_points
 from skm.engine import tiles
+from skm.engine.arguments import dummy_value, kernel_function, tensor_support
 from skm.head import Kernel, Support
 
 Values: TypeAlias = ArrayLike | tf.Tensor
@@ -162,7 +163,7 @@ def _average(
     prior: ArrayLike | None,
     leave_out: bool = False,
 ) -> Array | tf.Tensor:
-    kernel = head.kernel_function(given_kernel)
+    kernel = kernel_function(given_kernel)
     gamma = _checks.check_positive("gamma", gamma)
     epsilon = _checks.check_positive("epsilon", epsilon, or_zero=True)
     in_graph = not tf.executing_eagerly()
@@ -179,7 +180,7 @@ def _average(
             f"queries has {points.shape[1]} columns, but support has {rows.points.shape[1]}"
         )
 
-    dummy = head.dummy_value(prior, rows, leave_out)
+    dummy = dummy_value(prior, rows, leave_out)
     if tf.is_tensor(points):
         n_queries = tf.shape(points)[0]
         left_out = tf.range(n_queries) if leave_out else tf.fill([n_queries], -1)
@@ -212,4 +213,4 @@ def _tensor_support(
 ) -> Support:
     points = tf.cast(as_points("support", support), tf.float64)
     weights = None if sample_weight is None else as_points("sample_weight", sample_weight)
-    return head.tensor_support(points, as_points("targets", targets), weights, n_classes)
+    return tensor_support(points, as_points("targets", targets), weights, n_classes)

@@ -9,7 +9,6 @@ from skm import head
 from skm._backend import check_not_forked, tf
 from skm._checks import Array
 from skm.engine.padding import NO_ROW, pad_rows, padded_size
-from skm.engine.xla import compiled
 
 PAIRS_PER_BLOCK = 2**20  # with fewer, most of the time goes on the calls
 FEWEST_QUERIES, MOST_QUERIES = 8, 1024
@@ -50,4 +49,4 @@ def _compiled(kernel: head.Kernel, n_classes: int | None, *shape: int) -> Any:
         support = head.Support(points, targets, weights, n_classes)
         return head.average(queries, support, kernel, gamma, epsilon, prior, left_out)
 
-    return compiled(average)
+    return tf.function(average, jit_compile=True, autograph=False)

@@ -1,11 +1,12 @@
 """Runs an architecture's `layers`: on tensors to train, on arrays to predict, and in Keras.
 
 Compiling costs as much as ten fits. So the dropout rate, and the choice between ReLU and ELU,
-reach the compiled code as numbers, and networks that differ only in those share it.
+reach the compiled code as numbers, and networks that differ only in those share it. An architecture
+is not told either, so it cannot build a graph that depends on them.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple, Self
@@ -32,18 +33,20 @@ class Parts(NamedTuple):
 class DenseNetwork:
     """An architecture as a function of one flat vector of weights."""
 
-    architecture: Any = field(compare=False)
-    compiled_as: Any
+    architecture: Any
+    activation: str
+    dropout: float
 
-    @classmethod
-    def of(cls, architecture: Any) -> Self:
-        activation = "relu" if architecture.activation in RECTIFIERS else architecture.activation
-        return cls(architecture, replace(architecture, dropout=0.0, activation=activation))
+    @property
+    def to_compile(self) -> Self:
+        """Without the two numbers that `initial_weights` puts in the state."""
+        activation = "relu" if self.activation in RECTIFIERS else self.activation
+        return replace(self, activation=activation, dropout=0.0)
 
     @property
     def shapes(self) -> list[tuple[int, ...]]:
         """Of the kernels and biases, in the order in which `layers` asks for them."""
-        return _shapes(self.compiled_as)
+        return _shapes(self.architecture)
 
     def first_layer(self, trainable: Array | tf.Tensor) -> Any:
         """Its kernel, which has a row for each column of the input."""
@@ -54,7 +57,7 @@ class DenseNetwork:
         key = np.array(rng.integers(2**32), np.uint32)
         limits = [np.sqrt(6 / sum(shape)) if len(shape) == 2 else 0 for shape in self.shapes]
         parts = [rng.uniform(-x, x, shape) for x, shape in zip(limits, self.shapes, strict=True)]
-        numbers = [self.architecture.dropout, RECTIFIERS.get(self.architecture.activation, 0)]
+        numbers = [self.dropout, RECTIFIERS.get(self.activation, 0)]
         return Weights(flatten(parts), [key, np.array(numbers, np.float32)])
 
     def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
@@ -69,9 +72,9 @@ class DenseNetwork:
             return x * (1 / tf.where(is_kept, 1 - rate, np.inf))
 
         def activation(x: tf.Tensor) -> tf.Tensor:
-            if self.architecture.activation in RECTIFIERS:
+            if self.activation in RECTIFIERS:
                 return _rectifier(x, floor)
-            return keras.activations.get(self.architecture.activation)(x)
+            return keras.activations.get(self.activation)(x)
 
         inputs = tf.ensure_shape(inputs, (None, self.architecture.n_features))
         parts = Parts(_dense_of(self._unflattened(weights)), activation, dropout)
@@ -83,10 +86,10 @@ class DenseNetwork:
     def outputs(self, weights: Weights, X: Array) -> Any:
         """Without dropout. The products are NumPy's, since an eager operation costs more."""
         check_not_forked()
-        function = keras.activations.get(self.architecture.activation)
+        function = keras.activations.get(self.activation)
 
         def activation(x: Array) -> Array:
-            if self.architecture.activation == "relu":
+            if self.activation == "relu":
                 return np.maximum(x, 0)
             return np.array(function(tf.constant(x)))
 
@@ -105,11 +108,10 @@ class DenseNetwork:
             return result
 
         def activation(x: Any) -> Any:
-            return keras.layers.Activation(self.architecture.activation, dtype="float32")(x)
+            return keras.layers.Activation(self.activation, dtype="float32")(x)
 
         def dropout(x: Any) -> Any:
-            rate = self.architecture.dropout
-            return keras.layers.Dropout(rate, seed=next(seeds), dtype="float32")(x)
+            return keras.layers.Dropout(self.dropout, seed=next(seeds), dtype="float32")(x)
 
         inputs = keras.Input((self.architecture.n_features,), dtype="float32")
         outputs = self.architecture.layers(inputs, Parts(dense, activation, dropout))

@@ -22,7 +22,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skm._backend import keras, tf
-from skm._checks import Array, Seed, check_count, check_positive, check_weights
+from skm._checks import Array, Seed, check_count, check_positive, check_weights, of_mean_one
 from skm._fitted import Versioned, all_or_nothing, labelled_rows, query_rows
 from skm.engine import metrics, migrations
 from skm.engine.dense import DenseNetwork
@@ -37,6 +37,8 @@ class NetworkEstimator(
 ):
     """Trains a subclass's architecture on its loss. The network's first output is the embedding."""
 
+    activation: str
+    dropout: float
     penalty: float
     learning_rate: float
     batch_size: int
@@ -53,22 +55,23 @@ class NetworkEstimator(
         Args:
             X: Numbers, of shape (rows, columns). They are not scaled.
             y: The targets, of shape (rows,).
-            sample_weight: Of shape (rows,). A row of weight 0 has no say.
+            sample_weight: Of shape (rows,). Only their proportions count, and 0 gives a row no say.
         """
         rate = check_positive("learning_rate", self.learning_rate)
         penalty = check_positive("penalty", self.penalty, or_zero=True)
         batch_size = check_count("batch_size", self.batch_size, least=2)
         epochs = check_count("epochs", self.epochs)
+        if (dropout := check_positive("dropout", self.dropout, or_zero=True)) >= 1:
+            raise ValueError(f"dropout must be below 1, got {self.dropout}")
         inputs, targets, n_classes = self._training_data(X, y)
-        weights = check_weights(sample_weight, len(inputs)).astype(np.float32)
+        weights = of_mean_one(check_weights(sample_weight, len(inputs))).astype(np.float32)
         self.rows_ = Support(inputs, targets, weights, n_classes)
-        self.architecture_ = self._architecture()
+        self.network_ = DenseNetwork(self._architecture(), self.activation, dropout)
         loss, settings = self._loss()
 
         seed = np.random.default_rng(self.random_state).integers(2**63)
         weight_rng, batch_rng = np.random.default_rng(seed).spawn(2)  # neither disturbs the other
-        network = self._network
-        start = network.initial_weights(weight_rng)
+        network, start = self.network_.to_compile, self.network_.initial_weights(weight_rng)
         batches = shuffled_batches(len(inputs), batch_size, epochs, batch_rng)
         stages = batches if self.keep_epochs else batches.reshape(1, -1, batch_size)
         settings = {**settings, "learning_rate": rate, "penalty": penalty}
@@ -93,7 +96,7 @@ class NetworkEstimator(
     def to_keras(self) -> keras.Model:
         """A copy of the trained network as a Keras model. An SKM's is its encoder, with no head."""
         check_is_fitted(self)
-        return self._network.to_keras(self.weights_)
+        return self.network_.to_keras(self.weights_)
 
     @abstractmethod
     def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array, int | None]:
@@ -105,17 +108,13 @@ class NetworkEstimator(
     @abstractmethod
     def _loss(self) -> tuple[Loss, Settings]: ...
 
-    @property
-    def _network(self) -> DenseNetwork:
-        return DenseNetwork.of(self.architecture_)
-
     def _with_weights(self, weights: Weights) -> Self:
         self.weights_ = weights
         self.training_outputs_ = self._outputs(self.rows_.points)
         return self
 
     def _outputs(self, inputs: Array) -> Any:
-        outputs = self._network.outputs(self.weights_, inputs)
+        outputs = self.network_.outputs(self.weights_, inputs)
         if not all(np.isfinite(part).all() for part in tf.nest.flatten(outputs)):
             raise FloatingPointError(
                 f"the network's outputs overflowed. Scale the inputs, which reach "
@@ -148,8 +147,10 @@ class NetworkEstimator(
     def _to_plain(self) -> dict[str, Any]:
         if not hasattr(self, "weights_"):
             return self.__dict__
-        return self.__dict__ | {
-            "architecture_": asdict(self.architecture_),
+        state = dict(self.__dict__)
+        network = asdict(state.pop("network_"))
+        return state | {
+            "architecture_": network.pop("architecture") | network,
             "rows_": tuple(self.rows_),
             "weights_": tuple(self.weights_),
             "epoch_weights_": [tuple(weights) for weights in self.epoch_weights_ or []] or None,
@@ -158,9 +159,10 @@ class NetworkEstimator(
     def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
         if "weights_" not in state:
             return state
-        epochs = state["epoch_weights_"]
+        epochs, layers = state["epoch_weights_"], dict(state.pop("architecture_"))
+        activation, dropout = layers.pop("activation"), layers.pop("dropout")
         return state | {
-            "architecture_": self._architecture_type(**state["architecture_"]),
+            "network_": DenseNetwork(self._architecture_type(**layers), activation, dropout),
             "rows_": Support(*state["rows_"]),
             "weights_": Weights(*state["weights_"]),
             "epoch_weights_": epochs and list(starmap(Weights, epochs)),

@@ -5,15 +5,14 @@ and values of C.
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn import config_context
-from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.svm import SVC, SVR
-from sklearn.utils import gen_batches
 
 from skm._checks import Array
+from skm.svm import Kernel
 
 Folds = Sequence[tuple[Array, Array]]
 
@@ -21,16 +20,19 @@ C_GRID = (1.0, 10.0, 100.0)
 
 
 def best_svm(kind: type, X: Array, y: Array, gammas: Sequence[float], folds: Folds) -> SVC | SVR:
-    """An unfitted SVC or SVR, with the settings that score best on the folds."""
-    distances = euclidean_distances(X, squared=True)
+    """A fitted SVC or SVR, with the settings that score best on the folds."""
+    distances = cdist(X, X, "sqeuclidean")
     scores = np.zeros((len(C_GRID), len(gammas)))
     for column, gamma in enumerate(gammas):
         gram = np.exp(-gamma * distances)
         for train, held_out in folds:
-            if np.ptp(y[train]) > 0:  # one class alone cannot be fitted, and favours no setting
+            if (y[train] != y[train[0]]).any():  # one class cannot be fitted, and favours no γ
                 scores[:, column] += _score_for_each_C(kind, gram, y, train, held_out)
     best_C, best_gamma = np.unravel_index(scores.argmax(), scores.shape)
-    return kind(C=C_GRID[best_C], gamma=gammas[int(best_gamma)])
+    centre = np.median(X, axis=0)  # libsvm trains on a² − 2ab + b², which cancels far from 0
+    machine = kind(C=C_GRID[best_C], gamma=gammas[int(best_gamma)]).fit(X - centre, y)
+    machine.support_vectors_ = X[machine.support_]
+    return machine
 
 
 def _score_for_each_C(
@@ -42,18 +44,14 @@ def _score_for_each_C(
     for C in C_GRID:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             machine = kind(C=C, kernel="precomputed").fit(fit_on, y[train])
-            errors = machine.predict(score_on) - y[held_out]
-        scores.append(np.mean(errors == 0) if kind is SVC else -np.mean(np.square(errors)))
+            found, truth = machine.predict(score_on), y[held_out]
+        scores.append(np.mean(found == truth) if kind is SVC else -np.mean((found - truth) ** 2))
         if np.abs(machine.dual_coef_).max(initial=0) < C:
             break  # the bound is not reached, so any larger C gives the same machine
     return scores + scores[-1:] * (len(C_GRID) - len(scores))
 
 
 def decision_values(machine: SVC | SVR, X: Array) -> Array:
-    """By matrix products, which is several times faster than the machine's own loop."""
-    if not len(vectors := machine.support_vectors_):
-        return np.full(len(X), machine.intercept_[0])
-    centre = vectors.mean(axis=0)  # far from the origin, a product loses the distances
-    kernel = partial(rbf_kernel, Y=vectors - centre, gamma=machine.gamma)
-    parts = [kernel(X[rows] - centre) @ machine.dual_coef_[0] for rows in gen_batches(len(X), 1024)]
-    return np.concatenate(parts) + machine.intercept_[0]
+    """A block of rows at a time, which is faster than the machine's own loop."""
+    kernel = Kernel("rbf", machine.gamma)
+    return kernel.expand(X, machine.support_vectors_, machine.dual_coef_[0]) + machine.intercept_[0]

@@ -1,4 +1,4 @@
-"""The one trainer: Adam, with the whole loop over batches in one TensorFlow function.
+"""Adam, with the whole loop over batches in one TensorFlow function.
 
 Keras's `model.fit` returns to Python after each step, which costs far more than the step of
 a small network. Here weights, data and settings are all arguments, so later fits reuse the
@@ -16,7 +16,6 @@ import numpy as np
 from skm._backend import check_not_forked, tf
 from skm._checks import Array
 from skm.engine.padding import NO_ROW, pad_rows, padded_size
-from skm.engine.xla import compiled
 
 # Numbers reach a loss as tensors, so that a new value compiles nothing. Functions stay as they are.
 Settings = Mapping[str, Any]
@@ -147,8 +146,7 @@ def _any_size(value: Any) -> Any:
 
 @lru_cache(MOST_COMPILED)
 def _compiled(network: Trainable, loss: Loss, n_slots: int, xla: bool) -> Any:
-    run = partial(_run, network, loss, n_slots, xla)
-    return compiled(run) if xla else tf.function(run, autograph=False)
+    return tf.function(partial(_run, network, loss, n_slots, xla), jit_compile=xla, autograph=False)
 
 
 def _run(

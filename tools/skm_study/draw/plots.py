@@ -207,11 +207,6 @@ def regions(radius: ArrayLike, radii: tuple[float, float]) -> Array:
     return np.array(list(REGIONS))[np.digitize(np.asarray(radius), radii)]
 
 
-def shades(count: int) -> list[Any]:
-    """For values that have an order, from light to dark."""
-    return sns.color_palette("flare", count)
-
-
 def circle(ax: Axes, radius: float) -> None:
     ax.add_patch(Circle((0, 0), radius, fill=False, color="black", linewidth=0.8, zorder=3))
 

@@ -30,7 +30,14 @@ class Estimate:
 
 
 def mean(values: ArrayLike) -> Estimate:
-    """The mean, with Student's interval."""
+    """The mean, with Student's 95% interval.
+
+    Args:
+        values: One for each seed. For a paired interval, the differences of two models' scores.
+
+    Returns:
+        An estimate with a `value`, and the ends `low` and `high`, which are NaN below 10 seeds.
+    """
     x = np.asarray(values, float)
     if not len(x):
         return Estimate(np.nan, np.nan, np.nan, 0, "t")

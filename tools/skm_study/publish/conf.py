@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from importlib import import_module
-from operator import attrgetter
+from pkgutil import resolve_name
 from typing import Any
 
 from docutils import nodes
@@ -51,7 +50,7 @@ def setup(app: Any) -> None:
 
 
 def linkcode_resolve(_: str, about: dict[str, str]) -> str:
-    named = attrgetter(about["fullname"])(import_module(about["module"]))
+    named = resolve_name("{module}.{fullname}".format_map(about))
     return colophon.place_of(getattr(named, "fget", named))
 
 

@@ -18,7 +18,7 @@ from skm_study.project.sources import OF_THE_LECTURE, OF_THE_POST, SUMMARY, YOUR
 from skm_study.publish import listings, pages
 
 # Both in the order of reading.
-CORE = ("ring", "distance", "head", "post", "baselines", "model")
+CORE = ("ring", "distance", "head", "post", "baselines", "layer", "model")
 MANUAL = ("install", "running", "protocol", "your-table", "estimators", "recipe", "library", "svm")
 REFERENCE = "reference.md"
 

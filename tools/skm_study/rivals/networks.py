@@ -8,8 +8,8 @@ import numpy as np
 
 from skm import head
 from skm._backend import tf
+from skm.engine.arguments import frozen_kernel, kernel_function
 from skm.engine.dense import Parts
-from skm.engine.xla import compiled
 from skm.post import Architecture, PostNetwork, PostSettings, PostSKM, log_total
 
 N_CENTRES = 20
@@ -49,7 +49,7 @@ class RBFArchitecture(Architecture):
     def logits(self, embeddings: tf.Tensor, centres: tf.Tensor) -> tf.Tensor:
         """The logarithms of each class's weight in the average."""
         support = head.Support(centres, None, tf.ones(N_CENTRES), None)
-        kernel = head.kernel_function(self.kernel)
+        kernel = kernel_function(self.kernel)
         logs = head.log_weights(embeddings, support, kernel, self.gamma, left_out=None)
         dummy = self.epsilon / self.n_outputs
         of_classes = [logs[:, label :: self.n_outputs] for label in range(self.n_outputs)]
@@ -58,7 +58,7 @@ class RBFArchitecture(Architecture):
 
 @cache
 def _compiled_logits(architecture: RBFArchitecture) -> Any:
-    return compiled(architecture.logits)
+    return tf.function(architecture.logits, jit_compile=True, autograph=False)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -73,11 +73,11 @@ class RBFHead(LinearHead):
 
     def _architecture(self) -> Any:
         layers: Any = super()._architecture()
-        kernel = head.frozen_kernel(self.kernel)
+        kernel = frozen_kernel(self.kernel)
         return replace(layers, kernel=kernel, gamma=float(self.gamma), epsilon=float(self.epsilon))
 
 
 def overlap(model: PostSettings) -> float:
     """The share of the first layer's squared weights that lies in the ring's two columns."""
-    squares = model._network.first_layer(model.weights_.trainable) ** 2
+    squares = model.network_.first_layer(model.weights_.trainable) ** 2
     return float(squares[:2].sum() / squares.sum())

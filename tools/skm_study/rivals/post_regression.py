@@ -41,7 +41,7 @@ class PostSKMRegressor(RegressorMixin, PostSettings):
         return self._layers(linear_embedding=True, n_outputs=0)
 
     def _loss(self) -> tuple[Loss, Settings]:
-        return _squared_loss, HEAD | {"kernel": head.kernel_function(PostSKM.kernel)}
+        return _squared_loss, HEAD | {"kernel": head.KERNELS[HEAD["kernel"]]}
 
 
 def _squared_loss(

@@ -23,7 +23,7 @@ class TunedSVR(RegressorMixin, BaseEstimator):
     def fit(self, X: Array, y: Array) -> Self:
         X, y = np.asarray(X, np.float64), np.asarray(y)
         folds = self.folds or list(KFold(N_FOLDS).split(X))
-        self.svr_ = best_svm(SVR, X, y, gamma_grid(X, self.gamma_factors), folds).fit(X, y)
+        self.svr_ = best_svm(SVR, X, y, gamma_grid(X, self.gamma_factors), folds)
         return self
 
     def predict(self, X: Array) -> Array:

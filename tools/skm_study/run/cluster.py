@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from multiprocessing import resource_tracker
 
 from skm_study.project import StudyError, folders, records
-from skm_study.run import machine_code
 from skm_study.run.plan import Plan
 from skm_study.sweep import workers
 from skm_study.sweep.workers import REPEATABLE
@@ -50,11 +49,8 @@ def workers_for(plan: Plan) -> Iterator[dict[str, str]]:
         _check(plan.scheduler)
         yield variables | {"SKM_SCHEDULER": plan.scheduler}
     else:
-        with (
-            machine_code.shared_in(plan.out.scratch / "compiled") as compiled,
-            _local(plan, variables | compiled) as access,
-        ):
-            yield variables | compiled | access
+        with _local(plan, variables) as access:
+            yield variables | access
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import joblib
 
 
@@ -18,10 +19,11 @@ def fit_once(model: Any, X: Any, y: Any, **options: Any) -> Any:
     folder = os.environ.get("SKM_FITS")
     if not folder or getattr(model, "random_state", 0) is None:
         return model.fit(X, y, **options)
-    path = Path(folder, joblib.hash((model, X, y, options)))
+    # cloudpickle writes out the code of a class that a notebook defines, so that counts too.
+    path = Path(folder, joblib.hash((cloudpickle.dumps(model), X, y, options)))
     if not path.exists():
         draft = path.with_suffix(f".{os.getpid()}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(pickle.dumps(model.fit(X, y, **options)))
+        draft.write_bytes(cloudpickle.dumps(model.fit(X, y, **options)))
         draft.replace(path)
     return pickle.loads(path.read_bytes())

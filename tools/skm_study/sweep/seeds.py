@@ -22,7 +22,7 @@ def compare(models: Models, make_data: MakeData, n_seeds: int = 10, seed: int = 
     """Fit and score each model on fresh data in each seed, on all cores.
 
     Args:
-        models: By name, a function from `random_state` to an unfitted estimator.
+        models: By name, a function from `random_state` to a new model with `fit` and `score`.
         make_data: A function from `random_state` to X, y, X_test, y_test. Within a seed, every
             model gets the same data.
         n_seeds: The number of repeats.
@@ -47,7 +47,7 @@ def search(
     """Give all the models the same random search in each seed, on all cores.
 
     Args:
-        models: By name, a function from `random_state` to an unfitted estimator.
+        models: By name, a function from `random_state` to a new model with `fit` and `score`.
         make_data: A function from `random_state` to X, y, X_test, y_test. A random half of the
             held-out rows chooses among the settings, and the other half scores them.
         draw: A function from a NumPy generator to a dict of settings. A model takes those that

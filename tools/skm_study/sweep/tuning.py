@@ -59,7 +59,7 @@ def configured(model: Any, settings: Mapping[str, Any]) -> Any:
 def fitted(models: Models, trial: Trial, data: Split) -> dict[str, Any]:
     """Each model, trained with the trial's settings."""
     built = {
-        name: configured(build(trial.random_state), trial.settings)
+        name: configured(_built(name, build, trial.random_state), trial.settings)
         for name, build in models.items()
     }
     known = sorted({name for model in built.values() for name in _setting_names(model)})
@@ -98,8 +98,21 @@ def compared(models: Models, make_data: MakeData, seed: int) -> dict[str, float]
     data, scores = _checked(make_data(seed)), {}
     for name, build in models.items():
         X, y, X_test, y_test = copy.deepcopy(data)
-        scores[name] = build(seed).fit(X, y).score(X_test, y_test)
+        model = _built(name, build, seed)
+        model.fit(X, y)
+        scores[name] = model.score(X_test, y_test)
     return scores
+
+
+def _built(name: str, build: Callable[[int], Any], random_state: int) -> Any:
+    model = build(random_state)
+    if not (hasattr(model, "fit") and hasattr(model, "score")):
+        raise ValueError(
+            f"a model needs the methods fit(X, y) and score(X, y), but {name!r} gave a "
+            f"{type(model).__name__}. Wrap a Keras model in a class that sets its epochs and "
+            'scores it, as under "Your own encoder" in docs/library.md.'
+        )
+    return model
 
 
 def _setting_names(model: Any) -> list[str]:

@@ -101,7 +101,15 @@ def _tasks(experiments: Sequence[Any], seeds: Sequence[int], n_workers: int) -> 
 def _with_joblib(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Done]:
     n_workers = joblib.effective_n_jobs(int(os.environ.get("SKM_JOBS", -1)))
     calls = map(joblib.delayed(_run), _tasks(experiments, seeds, n_workers))
-    return joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)(calls)
+    options = {"return_as": "generator_unordered", "batch_size": 1, "initializer": _quieten}
+    return joblib.Parallel(n_workers, **options)(calls)
+
+
+def _quieten() -> None:
+    """Python's warnings still show, but not the notices that TensorFlow prints at any log level."""
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":
+        sys.stderr = os.fdopen(os.dup(2), "w", 1)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _with_dask(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Done]:
