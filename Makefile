@@ -1,5 +1,32 @@
 # Works with GNU Make 3.81. Options reach the recipes through the environment, so that
-# spaces and quotes in them survive. A default comes first, since `export` defines a name as empty.
+# spaces and quotes in them survive.
+
+# The options of each target. Make would pass over any other in silence, and run the defaults.
+TRAINING := JOBS SCHEDULER RESUME
+reproduce-large.takes := SEED SET OUT DATA_DIR $(TRAINING)
+reproduce.takes := N $(reproduce-large.takes)
+quick.takes := $(reproduce.takes)
+section.takes := $(reproduce.takes)
+figures.takes := N OUT JOBS REFACTORED
+analyze.takes := CSV TARGET TASK DROP GROUP FOLDS SEED SET OUT $(TRAINING)
+predict.takes := RUN CSV OUT SET
+verify.takes := N SEED OUT DATA_DIR $(TRAINING)
+other-seeds.takes := SEEDS N $(TRAINING)
+site.takes := OUT
+bench.takes := BENCH
+
+TAKEN := $(foreach goal,$(MAKECMDGOALS),$($(goal).takes)) PYTHON
+GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
+STRAY := $(firstword $(filter-out $(TAKEN) VENV,$(GIVEN)))
+ifneq ($(STRAY),)
+STEM := $(patsubst %S,%,$(shell echo '$(STRAY)' | tr a-z A-Z))
+MEANT := $(or $(filter $(STEM) $(STEM)S,$(TAKEN)),$(if $(filter SET,$(TAKEN)),SET="$(STRAY)=$(value $(STRAY))"))
+$(error `make $(MAKECMDGOALS)` does not take $(STRAY).$(if $(MEANT), Did you mean $(MEANT)?) It takes $(strip $(TAKEN)))
+endif
+# A make that a recipe starts has options of its own.
+MAKEOVERRIDES :=
+
+# A default comes first, since `export` defines a name as empty.
 SEEDS ?= 1 2 3
 TYPED := N SEED SEEDS SET JOBS SCHEDULER OUT DATA_DIR PYTHON RUN CSV TARGET TASK DROP GROUP FOLDS
 # Take them as typed, or make would expand the $ of "Price ($)".
@@ -13,8 +40,7 @@ option = $(if $(value $(1)),--$(2)="$$$(1)")
 WORKERS = $(call option,JOBS,jobs) $(call option,SCHEDULER,scheduler) \
 	$(if $(filter-out 0 no false,$(RESUME)),--resume)
 CHANGES = $(call option,SEED,seed) $(call option,SET,set) $(WORKERS) $(call option,OUT,out)
-DRAWING = $(call option,OUT,out) $(call option,JOBS,jobs) $(call option,SEED,seed) $(call option,SET,set) \
-	$(if $(filter-out 0 no false,$(REFACTORED)),--refactored)
+DRAWING = $(call option,OUT,out) $(call option,JOBS,jobs) $(if $(filter-out 0 no false,$(REFACTORED)),--refactored)
 OPTIONS = $(CHANGES) $(call option,DATA_DIR,data-dir)
 # Only if it was typed, since some shells set a variable of that name.
 GROUPING = $(if $(filter override,$(origin GROUP)),--group="$$GROUP")
@@ -58,7 +84,7 @@ verify: setup ## rerun aside (or only section N), and compare with the published
 	@exec $(VENV) skm_study verify $(call option,N,only) $(OPTIONS)
 
 other-seeds: setup ## run from the base seeds in SEEDS, and record which verdicts held
-	@exec $(VENV) skm_study other-seeds $(call option,N,only) $(call option,SET,set) $(WORKERS) $(SEEDS)
+	@exec $(VENV) skm_study other-seeds $(call option,N,only) $(WORKERS) $(SEEDS)
 
 site: setup ## build site/ from the rendered notebooks, without training
 	@$(VENV) skm_study site $(call option,OUT,out)

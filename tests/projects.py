@@ -112,12 +112,12 @@ class Project:
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
         )
 
-    def run(self, *argv, status=0, fault=""):
+    def run(self, *argv, status=0, fault="", workers=without_a_cluster):
         """The command, in this process."""
         self.notes.write_text("")
         with (
             mock.patch.dict(os.environ, self.variables, FAULT=fault),
-            without_a_cluster(),
+            workers(),
             contextlib.chdir(self.root),
             contextlib.redirect_stdout(io.StringIO()) as output,
             contextlib.redirect_stderr(output),

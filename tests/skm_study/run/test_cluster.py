@@ -7,7 +7,8 @@ import signal
 import socket
 import sys
 import time
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 import dask
@@ -160,7 +161,7 @@ def test_a_runs_own_cluster_needs_its_key_and_replaces_a_worker_that_has_grown(t
 
     plan = Plan({}, Folder(tmp_path), jobs=1, reuse="")
     plan.out.scratch.mkdir(parents=True)
-    with mock.patch.dict(os.environ), cluster.workers_for(plan) as variables:
+    with mock.patch.dict(os.environ), cluster.workers_for(plan, Future()) as variables:
         address = os.environ["SKM_SCHEDULER"] = variables["SKM_SCHEDULER"]
         with pytest.raises(OSError, match=r"Timed out|closed"):
             distributed.Client(address.replace("tls", "tcp"), timeout=0.3)
@@ -169,6 +170,23 @@ def test_a_runs_own_cluster_needs_its_key_and_replaces_a_worker_that_has_grown(t
             (pids,) = workers.repeat([experiment], range(4))
     assert len(set(pids)) == 2
     assert sorted((tmp_path / "runs").read_text().split()) == list("0123"), "work was lost"
+
+
+@pytest.mark.parametrize(("n_deaths", "status"), [(1, 0), (99, 1)])
+def test_a_worker_that_is_killed_as_it_starts_is_replaced_but_not_for_ever(
+    tmp_path, monkeypatch, n_deaths, status
+):
+    (starts := tmp_path / "starts").mkdir()
+    dying = f"""
+open({str(starts)!r} + f"/{{os.getpid()}}", "w").close()
+if len(os.listdir({str(starts)!r})) <= {n_deaths}:
+    os.kill(os.getpid(), 9)
+"""
+    project = Project(tmp_path)
+    monkeypatch.setattr(cluster, "AS_A_WORKER_STARTS", cluster.AS_A_WORKER_STARTS + dying)
+    output = project.run("section", "03", "--jobs", "1", status=status, workers=nullcontext)
+    assert ("lack of memory" in output and "JOBS=1" in output) == bool(status)
+    assert len(list(starts.iterdir())) == (3 if status else 2)
 
 
 def test_a_worker_that_runs_tensorflow_with_several_threads_is_refused(monkeypatch):

@@ -92,6 +92,23 @@ def test_make_passes_its_options_on(words, command):
     assert " ".join(recipe.split()).endswith(command)
 
 
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("reproduce seed=3", "seed. Did you mean SEED?"),
+        ("reproduce SEEDS=3", "SEEDS. Did you mean SEED?"),
+        ("other-seeds SEED=7", "SEED. Did you mean SEEDS?"),
+        ("section N=04 n_features=20", 'n_features. Did you mean SET="n_features=20"?'),
+        ("figures SEED=3", "SEED. It takes N OUT"),
+    ],
+)
+def test_make_refuses_a_variable_that_its_target_does_not_use(words, advice):
+    make = ["make", "--dry-run", "-C", folders.published().root, "-s", *words.split()]
+    run = subprocess.run(make, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
+    assert (run.returncode, run.stdout) == (2, "")
+    assert f"does not take {advice}" in run.stderr
+
+
 @pytest.fixture
 def plans(tmp_path, monkeypatch):
     """What would be run, in a project that has the large section."""

@@ -24,7 +24,6 @@ class Own:
     def score(self, X, y):
         return 1
 
-skm.post_skm
 skm_study.compare({"Own": lambda _: Own()}, lambda _: 2 * skm.make_ring(9), n_seeds=1)
 """
 
@@ -35,7 +34,7 @@ def two_workers(monkeypatch):
 
 
 def test_base_seeds_share_no_seed():
-    bases = [0, 1, 2, 399_999, 2**32 - 2]
+    bases = [0, 1, 2, 429_495, 429_496, 858_993_459, 2**32 - 1]
     found = [seed for base in bases for seed in seeds.derived(base, range(10_000))]
     assert len(set(found)) == len(found)
     assert max(found) < 2**32

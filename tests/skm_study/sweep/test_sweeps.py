@@ -56,3 +56,20 @@ def test_a_sweep_gives_one_rounded_table_and_reads_its_parameters_when_it_runs(t
 def test_a_name_that_papermill_set_and_the_notebook_lacks_is_refused():
     with pytest.raises(StudyError, match=r"no parameter n_trian\. Did you mean n_train"):
         Section("03", {"In": ["", "seed = 0", "# Parameters\nseed = 1\nn_trian = 50\n"]})
+
+
+def test_a_worker_that_is_killed_stops_the_sweep_with_the_likely_cause():
+    with pytest.raises(StudyError, match="lack of memory"):
+        workers.repeat([lambda _: os._exit(1)], range(2))
+
+
+@pytest.mark.parametrize(("cores", "gib", "n_workers"), [(16, 8, 3), (16, 2, 1), (2, 24, 2)])
+def test_by_default_the_workers_fit_the_memory(monkeypatch, cores, gib, n_workers):
+    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
+    monkeypatch.setattr("distributed.system.memory_limit", lambda: gib * 2**30)
+    assert workers.default_jobs() == n_workers
+
+
+def test_a_parameter_may_be_a_number_of_numpys():
+    section = Section("05", {"seed": np.arange(5)[3], "widths": np.array([5, 50])})
+    assert repr([section.settings["seed"], section.settings["widths"]]) == "[3, [5, 50]]"

@@ -57,6 +57,13 @@ def literal(text: str) -> object:
         return text.strip()
 
 
+def plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's."""
+    if isinstance(value, list):
+        return list(map(plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def check_names(names: Iterable[str], valid: Collection[str]) -> None:
     for name in names:
         if name not in valid:

@@ -56,7 +56,7 @@ class Source:
 
     def settings(self, wanted: Mapping[str, object]) -> Parameters:
         """All of its parameters, checked, with the wanted values where it has those names."""
-        values = {name: wanted.get(name, value) for name, value in self.defaults.items()}
+        values = {name: parameters.plain(wanted.get(name, x)) for name, x in self.defaults.items()}
         for name, value in values.items():
             if repr(value) != repr(self.defaults[name]):
                 parameters.check(name, value, self.defaults[name])

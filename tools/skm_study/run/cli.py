@@ -41,7 +41,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--set": {"action": "append", "help": 'parameters, as in "n_train=300 widths=[5,50]"'},
     "--quick": {"action": "store_true", "help": "toy size, too small for verdicts"},
     "--out": {"type": _path, "help": "where to write"},
-    "--jobs": {"type": _jobs, "help": "worker processes (default: all cores)"},
+    "--jobs": {"type": _jobs, "help": "worker processes (default: one a core, if memory allows)"},
     "--scheduler": {"metavar": "tcp://HOST:PORT", "help": "run the seeds on this Dask cluster"},
     "--resume": {"action": "store_true", "help": "keep each table that is up to date"},
     "--refactored": {"action": "store_true", "help": "keep the tables though the library changed"},

@@ -7,7 +7,9 @@ import asyncio
 import logging
 import resource
 import signal
+import sys
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 
@@ -20,6 +22,7 @@ SECONDS_TO_ANSWER = 5
 MOST_FILES = 10_240  # open in one process, on macOS
 FILES_PER_WORKER, OTHER_FILES = 20, 120  # that this process holds open
 SETTINGS: dict[str, object] = {
+    "distributed.deploy.lost-worker-timeout": "1000d",  # or a slow restart would be the last
     "distributed.nanny.pre-spawn-environ": REPEATABLE,
     "distributed.scheduler.http.routes": [],
     "distributed.scheduler.worker-ttl": None,  # a long fit may keep a worker from answering
@@ -38,26 +41,34 @@ gc.set_threshold(100_000)
 
 
 @contextmanager
-def workers_for(plan: Plan) -> Iterator[dict[str, str]]:
-    """Gives the environment variables that lead a notebook's sweeps to them."""
+def workers_for(plan: Plan, trouble: Future[None]) -> Iterator[dict[str, str]]:
+    """Gives the environment variables that lead a notebook's sweeps to them.
+
+    If a worker cannot be started, `trouble` gets the error.
+    """
     plan.out.log.write_text("")
     variables = REPEATABLE | {"SKM_FITS": str(plan.out.scratch / "fits")}
     variables["SKM_DATA_DIR"] = str(plan.data_dir or "")
+    variables["SKM_NO_BARS"] = "" if sys.stderr.isatty() else "1"
     if plan.only_draws:
         yield variables
     elif plan.scheduler:
         _check(plan.scheduler)
         yield variables | {"SKM_SCHEDULER": plan.scheduler}
     else:
-        with _local(plan, variables) as access:
+        with _local(plan, variables, trouble) as access:
             yield variables | access
 
 
 @contextmanager
-def _local(plan: Plan, variables: dict[str, str]) -> Iterator[dict[str, str]]:
+def _local(
+    plan: Plan, variables: dict[str, str], trouble: Future[None]
+) -> Iterator[dict[str, str]]:
     """A cluster runs any code that it is sent, so a key keeps the machine's other users out."""
     import dask
     from distributed import LocalCluster
+
+    from skm_study.run.nanny import PersistentNanny
 
     # The cluster's threads and workers inherit this, so Ctrl-C cannot break into their start.
     resource_tracker.ensure_running()  # which would undo it
@@ -75,6 +86,8 @@ def _local(plan: Plan, variables: dict[str, str]) -> Iterator[dict[str, str]]:
             local_directory=str(plan.out.scratch),
             preload=[AS_A_WORKER_STARTS.format(str(plan.out.log)), *_needed_libraries(plan)],
             env=variables,
+            worker_class=PersistentNanny,
+            trouble=trouble,
         ) as cluster,
     ):
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -83,6 +96,8 @@ def _local(plan: Plan, variables: dict[str, str]) -> Iterator[dict[str, str]]:
         yield {
             "SKM_JOBS": str(n_workers),
             "SKM_SCHEDULER": cluster.scheduler_address,
+            # Ctrl-Z stops the scheduler but not the notebooks, which must wait for it.
+            "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1d",
             "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": cluster.security.tls_ca_file,
             "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT": cluster.security.tls_client_cert,
             "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY": cluster.security.tls_client_key,

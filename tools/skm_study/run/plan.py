@@ -13,6 +13,7 @@ from skm_study.project import StudyError, folders, parameters, records, sources
 from skm_study.project.folders import Folder
 from skm_study.project.parameters import Parameters
 from skm_study.project.sources import SUMMARY, Source
+from skm_study.sweep import workers
 
 LONGEST_FOLDER_NAME = 80
 
@@ -57,7 +58,7 @@ def for_training(request: Namespace, values: Parameters | None = None) -> Plan:
     named = request.data_dir or os.environ.get("SKM_DATA_DIR")
     data_dir = _checked_folder(Path(named).expanduser().resolve()) if named else None
     reuse = "resume" if request.resume else ""
-    jobs = request.jobs or cpu_count()
+    jobs = request.jobs or workers.default_jobs()
     scheduler = request.scheduler or os.environ.get("SKM_SCHEDULER")
     return Plan(steps, out, jobs, reuse, scheduler, data_dir, table_folder)
 

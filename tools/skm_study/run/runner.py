@@ -4,9 +4,10 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from threading import Lock
 
@@ -51,23 +52,26 @@ def run(plan: Plan) -> None:
     if plan.table_folder and not plan.only_draws:
         folders.write_json(plan.out.table_folder, str(plan.table_folder))
     sections = [source for source in plan.steps if source.number != SUMMARY]
+    trouble: Future[None] = Future()
     try:
-        with cluster.workers_for(plan) as variables:
-            _run_together(plan, sections, Notebooks(variables, plan.out.log))
+        with cluster.workers_for(plan, trouble) as variables:
+            _run_together(plan, sections, Notebooks(variables, plan.out.log), trouble)
             summary = [source for source in plan.steps if source not in sections]
-            _run_together(plan, summary, Notebooks(variables, plan.out.log))
+            _run_together(plan, summary, Notebooks(variables, plan.out.log), trouble)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("" if plan.only_draws else TO_FINISH) from None
     finally:
         shutil.rmtree(plan.out.scratch, ignore_errors=True)
 
 
-def _run_together(plan: Plan, sections: list[Source], notebooks: Notebooks) -> None:
+def _run_together(
+    plan: Plan, sections: list[Source], notebooks: Notebooks, trouble: Future[None]
+) -> None:
     """Ctrl-C reaches only this thread, so it cannot break off another's move of its outputs."""
     with ThreadPoolExecutor(min(plan.jobs, SECTIONS_AT_ONCE)) as threads:
         try:
             running = [threads.submit(_run_section, plan, each, notebooks) for each in sections]
-            for finished in as_completed(running):
+            for finished in islice(as_completed([*running, trouble]), len(running)):
                 finished.result()
         finally:
             threads.shutdown(wait=False, cancel_futures=True)

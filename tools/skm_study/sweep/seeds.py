@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 import pandas as pd
+from numpy.random import SeedSequence
 
 from skm._checks import check_count
 from skm_study.sweep import tuning, workers
@@ -14,8 +15,9 @@ MOST_SEEDS = 10_000
 
 def derived(base_seed: int, runs: Iterable[int]) -> list[int]:
     """The seed of each run. Base seed 0 gives 0, 1, 2, …, and base seed 1 starts at 10,000."""
-    # NumPy's legacy generator, which scikit-learn uses, takes 32 bits.
-    return [(MOST_SEEDS * base_seed + int(run)) % (2**32 - 1) for run in runs]
+    if MOST_SEEDS * (base_seed + 1) <= 2**32:  # scikit-learn takes a seed of 32 bits
+        return [MOST_SEEDS * base_seed + int(run) for run in runs]
+    return [int(SeedSequence([base_seed, int(run)]).generate_state(1)[0]) for run in runs]
 
 
 def compare(models: Models, make_data: MakeData, n_seeds: int = 10, seed: int = 0) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from typing import Any
 import cloudpickle
 import joblib
 import psutil
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -37,6 +38,11 @@ REPEATABLE = dict.fromkeys(ONE_THREAD, "1") | {
 }
 TASKS_PER_WORKER = 4  # more would even out the load, but each worker would compile every model
 LARGEST_WORKER = 2_000_000_000  # bytes. XLA never frees what it has compiled, so we start afresh
+BESIDES_WORKERS = 1_500_000_000  # bytes, for the command and its notebooks
+WERE_KILLED = (
+    "The workers were killed, most likely for lack of memory: each needs up to 2 GB. "
+    "Free some, or use fewer, as with JOBS=1 (--jobs 1, or from Python the variable SKM_JOBS)."
+)
 
 _ONE_AT_A_TIME = Lock()  # Keras keeps state for the whole process, so a worker's threads take turns
 
@@ -48,11 +54,23 @@ def repeat(
     spread = _with_dask if os.environ.get("SKM_SCHEDULER") else _with_joblib
     results: list[dict[int, Any]] = [{} for _ in experiments]
     total = len(experiments) * len(seeds)
-    with tqdm(desc=label, total=total, unit="run", ncols=79, leave=False, disable=not label) as bar:
+    has_bar = bool(label) and not os.environ.get("SKM_NO_BARS")
+    if label and not has_bar:
+        print(f"{label}: training", file=sys.stderr, flush=True)
+    with tqdm(
+        desc=label, total=total, unit="run", ncols=79, leave=False, disable=not has_bar
+    ) as bar:
         for place, by_seed in spread(experiments, seeds):
             results[place] |= by_seed
             bar.update(len(by_seed))
     return [[by_seed[seed] for seed in seeds] for by_seed in results]
+
+
+def default_jobs() -> int:
+    """A worker for each core, as far as the memory of the machine or its container holds them."""
+    from distributed.system import memory_limit
+
+    return max(1, min(joblib.cpu_count(), (memory_limit() - BESIDES_WORKERS) // LARGEST_WORKER))
 
 
 def pickled(experiment: Callable[[int], Any]) -> bytes:
@@ -99,10 +117,13 @@ def _tasks(experiments: Sequence[Any], seeds: Sequence[int], n_workers: int) -> 
 
 
 def _with_joblib(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Done]:
-    n_workers = joblib.effective_n_jobs(int(os.environ.get("SKM_JOBS", -1)))
+    n_workers = joblib.effective_n_jobs(int(os.environ.get("SKM_JOBS") or default_jobs()))
     calls = map(joblib.delayed(_run), _tasks(experiments, seeds, n_workers))
     options = {"return_as": "generator_unordered", "batch_size": 1, "initializer": _quieten}
-    return joblib.Parallel(n_workers, **options)(calls)
+    try:
+        yield from joblib.Parallel(n_workers, **options)(calls)
+    except TerminatedWorkerError as error:
+        raise StudyError(WERE_KILLED) from error
 
 
 def _quieten() -> None:
@@ -114,7 +135,7 @@ def _quieten() -> None:
 
 def _with_dask(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Done]:
     import dask
-    from distributed import Client, as_completed
+    from distributed import Client, KilledWorker, as_completed
 
     with Client(os.environ["SKM_SCHEDULER"], set_as_default=False) as client:
         n_workers = max(len(client.nthreads()), int(os.environ.get("SKM_JOBS", 1)), 1)
@@ -123,7 +144,10 @@ def _with_dask(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Don
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
             futures = client.map(_run_on_dask, tasks, versions=records.versions(), pure=False)
         for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+            try:
+                yield future.result()
+            except KilledWorker as error:
+                raise StudyError(WERE_KILLED) from error
             future.release()
 
 
