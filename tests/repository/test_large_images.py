@@ -18,7 +18,7 @@ def test_the_notebook_runs_on_stand_ins(tmp_path, monkeypatch):
     tell_notebook(monkeypatch, tmp_path)
 
     source = sources.find(sources.LARGE)
-    namespace = source.settings(parameters.quick() | {"n_seeds": 1})
+    namespace = source.settings(parameters.quick(source.number) | {"n_seeds": 1})
     namespace["__name__"] = "__main__"
     for cell in nbformat.read(source.path, as_version=4).cells:
         if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", []):

@@ -31,7 +31,7 @@ def test_the_defaults_are_those_of_the_librarys_own_models():
     library = ring | skm.post_skm().get_params()
     library |= {"n_train": ring["n_samples"], "train_batch_size": library["batch_size"]}
     assert vars(DEFAULTS).items() <= library.items()
-    assert parameters.known()["kernel"]["choices"] == list(KERNELS)
+    assert parameters.limits("07")["kernel"]["choices"] == list(KERNELS)
 
 
 @each_section

@@ -178,7 +178,7 @@ def test_a_worker_that_is_killed_as_it_starts_is_replaced_but_not_for_ever(
 ):
     (starts := tmp_path / "starts").mkdir()
     dying = f"""
-open({str(starts)!r} + f"/{{os.getpid()}}", "w").close()
+open(os.path.join({str(starts)!r}, str(os.getpid())), "w").close()
 if len(os.listdir({str(starts)!r})) <= {n_deaths}:
     os.kill(os.getpid(), 9)
 """

@@ -7,7 +7,7 @@ import sys
 import pytest
 from projects import write_notebook
 
-from skm_study.project import folders, parameters
+from skm_study.project import folders, parameters, sources
 from skm_study.run import commands, runner
 from skm_study.run.cli import main
 
@@ -178,6 +178,15 @@ def test_a_draft_may_have_its_own_parameters_and_its_faults_stop_no_other(plans,
     assert "18_mine.ipynb: each parameter must be" in capsys.readouterr().err
 
 
+def test_a_new_section_is_not_held_to_the_range_of_another(plans, tmp_path):
+    draft = tmp_path / "notebooks" / "18_mine.ipynb"
+    write_notebook(draft, "")
+    draft.write_text(draft.read_text().replace("jitter = 0.1", "n_classes = 3"))
+    assert main(["section", "18", "--set", "n_classes=4"]) == 130
+    assert main(["section", "18", "--quick"]) == 130
+    assert [x["n_classes"] for plan in plans for x in plan.steps.values()] == [4, 3]
+
+
 def test_a_project_may_lack_the_large_section(plans, tmp_path, capsys):
     (tmp_path / "notebooks" / "15_large.ipynb").unlink()
     assert main(["reproduce"]) == 130
@@ -191,4 +200,5 @@ def test_sections_lists_every_parameter_with_its_default(capsys):
     assert main(["sections"]) == 0
     listing = capsys.readouterr().out
     assert "widths=[10,50]" in listing
-    assert all(f"{name}=" in listing for name in parameters.known())
+    for source in sources.all_sources():
+        assert all(f"{name}=" in listing for name in parameters.limits(source.number))

@@ -20,12 +20,14 @@ QUOTED_OR_NAME = re.compile(
 
 
 @cache
-def known() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+def limits(section: str) -> dict[str, dict[str, Any]]:
+    """The entries of parameters.toml for this section: the shared ones, and its own."""
+    tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return tables["shared"] | tables.get(section, {})
 
 
-def quick() -> Parameters:
-    return {name: entry["quick"] for name, entry in known().items() if "quick" in entry}
+def quick(section: str) -> Parameters:
+    return {name: entry["quick"] for name, entry in limits(section).items() if "quick" in entry}
 
 
 def injected(namespace: Mapping[str, Any]) -> list[str]:
@@ -75,9 +77,9 @@ def check_names(names: Iterable[str], valid: Collection[str]) -> None:
             )
 
 
-def check(name: str, value: object, default: object) -> None:
+def check(section: str, name: str, value: object, default: object) -> None:
     """A parameter that parameters.toml does not list need only have the type of its default."""
-    entry, items = known().get(name, {}), value if isinstance(value, list) else [value]
+    entry, items = limits(section).get(name, {}), value if isinstance(value, list) else [value]
     kinds: tuple[type, ...]
     if "least" in entry:
         kinds = (int,) if isinstance(entry["least"], int) else (int, float)
@@ -93,11 +95,10 @@ def check(name: str, value: object, default: object) -> None:
         fits = default is None or type(value) is type(default)
         fits |= (type(value), type(default)) == (int, float)
     if not fits or (default is not None and isinstance(value, list) != isinstance(default, list)):
-        raise StudyError(f"{name} must be {allowed(name, default)}, but got {value!r}.")
+        raise StudyError(f"{name} must be {_allowed(entry, default)}, but got {value!r}.")
 
 
-def allowed(name: str, default: object) -> str:
-    entry = known().get(name, {})
+def _allowed(entry: dict[str, Any], default: object) -> str:
     if "choices" in entry:
         return f"one of {', '.join(map(repr, entry['choices']))}"
     if "least" in entry:

@@ -59,7 +59,7 @@ class Source:
         values = {name: parameters.plain(wanted.get(name, x)) for name, x in self.defaults.items()}
         for name, value in values.items():
             if repr(value) != repr(self.defaults[name]):
-                parameters.check(name, value, self.defaults[name])
+                parameters.check(self.number, name, value, self.defaults[name])
         Guesses.of(values)  # which checks that they fit together
         return {"seed": 0} | values
 

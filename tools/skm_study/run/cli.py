@@ -122,7 +122,7 @@ def _dispatch(request: argparse.Namespace) -> None:
 def _describe(source: Source) -> str:
     lines = [f"{source.number}  {source.title}"]
     for name, default in source.defaults.items():
-        entry = parameters.known().get(name, {})
+        entry = parameters.limits(source.number).get(name, {})
         bounds = f" ({entry['least']:,} to {entry['most']:,})" if "least" in entry else ""
         bounds += f" ({', '.join(entry['choices'])})" if name == "kernel" else ""
         assignment = parameters.as_text({name: default})

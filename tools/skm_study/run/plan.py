@@ -46,9 +46,9 @@ def for_training(request: Namespace, values: Parameters | None = None) -> Plan:
     if wanted.get("csv"):  # a notebook runs in a scratch folder
         wanted["csv"] = str(Path(str(wanted["csv"])).expanduser().resolve())
     parameters.check_names(wanted, {name: None for source in chosen for name in source.defaults})
-    base = parameters.quick() if request.quick else {}
     table_folder, shareable = _without_folder(wanted)
-    steps = {source: source.settings(base | shareable) for source in chosen}
+    sizes = {x: parameters.quick(x.number) if request.quick else {} for x in chosen}
+    steps = {source: source.settings(sizes[source] | shareable) for source in chosen}
 
     if reproduces and folders.in_checkout() and not (request.out or wanted or request.quick):
         out = folders.published()
