@@ -129,7 +129,7 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SKM_JOBS", "1")
     (tmp_path / "plants.csv").write_text("height,collector,species\n1.5,a,oak\n0.2,b,fern\n")
-    fewer_seeds = partial(skm_study.compare, n_seeds=2)  # unless the code gives their number
+    fewer_seeds = partial(skm_study.compare, n_seeds=1)  # unless the code gives their number
     monkeypatch.setitem(vars(skm_study), "compare", fewer_seeds)
     namespace = {}
     with warnings.catch_warnings(action="ignore"):

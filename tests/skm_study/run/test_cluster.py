@@ -124,7 +124,9 @@ def test_killing_a_worker_changes_nothing(sweep, tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return seed
 
-    assert sweep(experiment) == list(SEEDS)
+    # If it dies with a result, the scheduler calls it for this long before it runs that task again.
+    with dask.config.set({"distributed.comm.timeouts.connect": "4s"}):
+        assert sweep(experiment) == list(SEEDS)
     assert killed.exists()
 
 
