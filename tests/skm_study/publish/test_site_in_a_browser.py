@@ -259,10 +259,12 @@ def test_the_embedding_follows_the_epoch_and_the_switch(visit, name):
 
     check(stages.last().loc[True])
     figure.get_by_role("switch").tap()
+    # Chromium ends a tap a moment later, and with it any press of Space that has begun.
+    figure.locator(":active").first.wait_for(state="detached")
     check(stages.last().loc[False])
     figure.get_by_role("slider").press("Home")
     check(stages.first().loc[False])
-    figure.get_by_role("switch").press("Space")
+    figure.get_by_role("switch").press("Space", delay=200)
     check(stages.first().loc[True])
 
 
