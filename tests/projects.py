@@ -19,16 +19,14 @@ from skm_study.run.cli import main
 SECTION = """
 import os, sys, time
 import skm
-from skm_study.measure import intervals
-from skm_study.draw import plots
-from skm_study.section import Section
+from skm_study import Section, intervals, plots
 section = Section("03", globals())
 
 def note(text):
     with open(os.environ["NOTES"], "a") as file:
         print(text, file=file)
 
-def first(seed):
+def projections(seed):
     note("first")
     return [{"x": jitter * abs(skm.make_ring(1, random_state=seed)[0][0, 0]) / 3}]
 
@@ -36,12 +34,12 @@ def second(seed):
     note("second")
     return [{"y": 1}]
 
-rows = section.sweep(first)
+rows = section.sweep(projections)
 exec(os.environ["FAULT"])
 section.sweep(second, 1)
 figure, ax = plots.panels(height=1)
 plots.seed_dots(ax, rows[["x"]])
-section.figure(figure, "dots", "Dots.")
+section.figure(figure, "dots", "Dots.", projections)
 section.judge("projections-look-alike", intervals.mean(rows.x))
 section.finish()
 """

@@ -36,6 +36,7 @@ __all__ = [
 ]
 
 N_FOLDS = 3
+NCA_NEIGHBOURS = 5  # a search on the rows that NCA has fitted would favour too few
 GAMMA_FACTORS = (0.1, 0.5, 2.0, 10.0)
 
 
@@ -251,14 +252,15 @@ class Neighbours(KNeighborsClassifier):
 
 
 def nca_classifier(n_components: int = 4, random_state: int | None = None) -> Pipeline:
-    """`tuned_neighbours` after NCA, which is leave-one-out training of a linear encoder.
+    """A vote of 5 neighbours after NCA, which is leave-one-out training of a linear encoder.
 
     Args:
         n_components: The size of the embedding, or the number of columns if that is less.
         random_state: The seed of NCA's first guess.
     """
     nca = CappedNCA(n_components, random_state=random_state)
-    return Pipeline([("neighborhoodcomponentsanalysis", nca), ("gridsearchcv", tuned_neighbours())])
+    vote = Neighbours(NCA_NEIGHBOURS, weights="distance", algorithm="kd_tree")
+    return Pipeline([("neighborhoodcomponentsanalysis", nca), ("neighbours", vote)])
 
 
 class CappedNCA(NeighborhoodComponentsAnalysis):

@@ -23,7 +23,6 @@ import skm
 import skm_study
 from skm.post import PostNetwork, PostSKM
 from skm_study.project import folders, sources
-from skm_study.sweep import imports
 
 PACKAGE = Path(skm.__file__).parent
 EXPORTS = [getattr(home, name) for home in (skm, skm.baselines, skm.svm) for name in home.__all__]
@@ -115,13 +114,20 @@ def test_imports_point_one_way(files, forbidden):
 
 
 def our_imports():
-    """For each of our modules, those of ours that it imports or names."""
-    graph = {}
-    for home in folders.PACKAGES.values():
-        for path in folders.files(home, "**/*.py"):
-            on_the_way = [imports.files_of(f"{name}.__name__") for name in imports_of(path)]
-            graph[path] = {files[-1] for files in on_the_way if files} - {path}
-    return graph | {PACKAGE / "__init__.py": set()}  # its lazy table
+    """For each of our modules, those of ours that it imports."""
+    paths = {
+        ".".join(path.relative_to(home.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for home in folders.PACKAGES.values()
+        for path in folders.files(home, "**/*.py")
+    }
+    graph = {
+        path: {paths.get(x) or paths.get(x.rpartition(".")[0]) for x in imports_of(path)}
+        for path in paths.values()
+    }
+    lazy_table = PACKAGE / "__init__.py"
+    return {path: below - {path, lazy_table, None} for path, below in graph.items()}
 
 
 def test_no_import_runs_in_a_circle():
@@ -131,10 +137,16 @@ def test_no_import_runs_in_a_circle():
 
 
 def test_the_library_reaches_nothing_above_it_through_the_lazy_table():
-    modules = [f"skm.{path.stem}" for path in folders.files(PACKAGE, "[!_]*")]
-    reached = imports.files_under(modules)
-    assert PACKAGE / "engine" / "trainer.py" in reached
-    assert [path for path in reached if not path.is_relative_to(PACKAGE)] == []
+    nodes = [
+        x
+        for path in folders.files(PACKAGE, "**/*.py")
+        for x in ast.walk(ast.parse(path.read_bytes()))
+    ]
+    named = {ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute)}
+    named |= {name for path in folders.files(PACKAGE, "**/*.py") for name in imports_of(path)}
+    above = {f"skm.{name}" for name, home in skm._HOMES.items() if home.startswith("skm_extras")}
+    assert "skm.kernel_average" in named
+    assert named & above == set()
 
 
 def test_the_studys_folders_import_in_the_order_that_it_states():

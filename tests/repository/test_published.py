@@ -15,7 +15,7 @@ from pages import leaks
 import skm
 import skm_study
 from skm_study.measure.intervals import Estimate
-from skm_study.project import folders, records, sources
+from skm_study.project import folders, links, records, sources
 from skm_study.project.folders import Folder
 from skm_study.project.guesses import DEFAULTS
 from skm_study.publish import documents
@@ -35,6 +35,10 @@ def blocks_in(page, language):
 
 # The example in contributing.md has a test of its own.
 WITH_CODE = [x for x in documents.pages() if blocks_in(x, "python") and x.stem != "contributing"]
+
+
+def relinked(text):
+    return links.rebased(text, HOME.rendered, HOME, records.sections(HOME))
 
 
 def cells(path):
@@ -57,7 +61,8 @@ def estimate_of(claim):
 def test_a_rendered_notebook_is_its_source_run_with_its_defaults(source):
     written, rendered = cells(source.path), cells(HOME.rendered / source.path.name)
     assert not any(cell.get("outputs") for cell in written), "clear the source's outputs"
-    assert [c.source for c in rendered] == [c.source for c in written], f"{source.name} {STALE}"
+    expected = [relinked(c.source) if c.cell_type == "markdown" else c.source for c in written]
+    assert [c.source for c in rendered] == expected, f"{source.name} {STALE}"
     assert records.sections(HOME)[source.number]["parameters"] == source.defaults
     figures = {path.read_bytes() for path in HOME.figures.glob(f"{source.number}_*")}
     assert set(map(base64.b64decode, shown(source, "image/png"))) == figures
@@ -68,12 +73,12 @@ def test_a_notebook_shows_the_stored_verdicts(source):
     text = "\n".join(shown(source, "text/markdown"))
     for claim in claims.stored(HOME):
         if source.number == claim["section"]:
-            assert prose.verdict(claim) in text, f"{source.name} {STALE}"
+            assert relinked(prose.verdict(claim)) in text, f"{source.name} {STALE}"
         elif source.number == sources.SUMMARY:
             row = prose.verdict_table([claim], lambda c: sources.find(c["section"]).path.name)
             assert row.splitlines()[-1] in text, f"the summary {STALE}"
     if source.number == sources.SUMMARY:
-        assert all(x in text for x in findings.of_run(HOME).values()), f"the summary {STALE}"
+        assert all(relinked(x) in text for x in findings.of_run(HOME).values()), STALE
     elif source.number in set(findings.written()) - {sources.LARGE}:
         answer = findings.text(source.number, claims.stored(HOME), DEFAULTS, {})
         assert text.startswith(answer), f"{source.name} {STALE}"
@@ -88,8 +93,18 @@ def test_every_claim_has_the_verdict_that_its_rule_gives():
         again = claims.judge(
             claim["id"], estimate_of(claim), claim["reference_accuracy"], first=first
         )
-        assert again | {"remark": claim["remark"], "data": claim["data"]} == claim
+        assert again | {"remark": claim["remark"]} == claim
         assert (HOME.results / claim["data"]).exists()
+
+
+def test_the_answers_to_the_posts_open_questions_are_borne_out():
+    """Section 09 states them in words, since it runs before the sections that find them."""
+    judged = {claim["id"]: claim for claim in claims.stored(HOME)}
+    assert judged["tables-as-published"]["verdict"] == "contradicted"
+    assert judged["digits-small-data"]["verdict"] != "supported"
+    assert judged["digits-batch-of-100"]["estimate"] == pytest.approx(0.01, abs=0.003)
+    assert judged["many-classes-break-batches"]["verdict"] == "supported"
+    assert judged["weights-undo-stratification"]["verdict"] == "supported"
 
 
 def test_no_output_is_a_log_or_holds_a_path():

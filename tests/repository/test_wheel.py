@@ -32,7 +32,7 @@ def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
     )
     assert run.returncode == 0, run.stdout + run.stderr
     assert "warning" not in run.stderr.lower(), run.stderr
-    assert "07 search: training" in run.stderr.splitlines()  # and no bar, as this is no terminal
+    assert "18 search: training" in run.stderr.splitlines()  # and no bar, as this is no terminal
     assert "Did the findings hold?" in run.stdout
     # The post's sections come first, and say what they found.
     assert run.stdout.index("The SKM beats the network.") < run.stdout.index("12_real_tables")

@@ -1,4 +1,4 @@
-"""The study. A notebook starts from `section`, and each folder says what its job is.
+"""The study. A notebook starts from `Section`, and each folder says what its job is.
 
 A folder imports only from those before it: project, sweep, measure, verdicts, draw, rivals,
 analyze, publish, run.
@@ -9,6 +9,11 @@ from typing import Any
 
 # Names load on first use, so that the command starts without matplotlib.
 _HOMES = {
+    "Section": "skm_study.section",
+    "per_seed": "skm_study.section",
+    "fit_once": "skm_study.sweep.fits",
+    "curves": "skm_study.measure",
+    "plots": "skm_study.draw",
     "compare": "skm_study.sweep.seeds",
     "search": "skm_study.sweep.seeds",
     "intervals": "skm_study.measure",

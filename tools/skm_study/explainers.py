@@ -34,7 +34,7 @@ def query(section: Section, points: pd.DataFrame) -> None:
         ax.label_outer()
     plots.legend(figure, axes[0])
     alt = "One query in the plane, and its neighbours' weights under three widths of the kernel."
-    section.figure(figure, "query", alt, data=["01_query"], code=query, responds="query")
+    section.figure(figure, "query", alt, "01_query", code=query, responds="query")
 
 
 def training(section: Section, points: pd.DataFrame, stages: pd.DataFrame) -> None:
@@ -55,8 +55,8 @@ def training(section: Section, points: pd.DataFrame, stages: pd.DataFrame) -> No
         ax.set(xlabel="Distance from the ring's centre")
     plots.legend(figure, axes[0, 0], markerscale=2)
     alt = "The embedding against the radius, early and late, with leave-one-out and without."
-    data = ["02_points", "02_stages"]
-    section.figure(figure, "training", alt, data=data, code=training, responds="training")
+    data = "02_points", "02_stages"
+    section.figure(figure, "training", alt, *data, code=training, responds="training")
 
 
 def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
@@ -84,7 +84,7 @@ def idea(section: Section, example: pd.DataFrame, n_features: int) -> None:
     plots.plane(vote, title, ring=False)
     plots.legend(figure, vote)
     alt = "An SKM in three steps: the points, their weights in the embedding, and the average."
-    section.figure(figure, "idea", alt, data=["02_example"], code=idea)
+    section.figure(figure, "idea", alt, "02_example", code=idea)
 
 
 def _weighted_dots(ax: Axes, X: Array, y: Array, areas: Array) -> None:

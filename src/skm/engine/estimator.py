@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -59,8 +60,6 @@ class NetworkEstimator(
         """
         rate = check_positive("learning_rate", self.learning_rate)
         penalty = check_positive("penalty", self.penalty, or_zero=True)
-        batch_size = check_count("batch_size", self.batch_size, least=2)
-        epochs = check_count("epochs", self.epochs)
         if (dropout := check_positive("dropout", self.dropout, or_zero=True)) >= 1:
             raise ValueError(f"dropout must be below 1, got {self.dropout}")
         inputs, targets, n_classes = self._training_data(X, y)
@@ -71,11 +70,11 @@ class NetworkEstimator(
 
         seed = np.random.default_rng(self.random_state).integers(2**63)
         weight_rng, batch_rng = np.random.default_rng(seed).spawn(2)  # neither disturbs the other
-        network, start = self.network_.to_compile, self.network_.initial_weights(weight_rng)
-        batches = shuffled_batches(len(inputs), batch_size, epochs, batch_rng)
-        stages = batches if self.keep_epochs else batches.reshape(1, -1, batch_size)
+        network, start = self.network_.to_compile, self._initial_weights(weight_rng)
+        batches = self._batches(batch_rng)
+        stages = batches if self.keep_epochs else batches.reshape(1, -1, batches.shape[2])
         settings = {**settings, "learning_rate": rate, "penalty": penalty}
-        xla = batches.size // batch_size > MOST_UNCOMPILED_STEPS
+        xla = math.prod(batches.shape[:2]) > MOST_UNCOMPILED_STEPS
         trained = train(network, loss, start, (inputs, targets, weights), stages, settings, xla=xla)
         self.epoch_weights_ = trained if self.keep_epochs else None
         return self._with_weights(trained[-1])
@@ -107,6 +106,14 @@ class NetworkEstimator(
 
     @abstractmethod
     def _loss(self) -> tuple[Loss, Settings]: ...
+
+    def _initial_weights(self, rng: np.random.Generator) -> Weights:
+        return self.network_.initial_weights(rng)
+
+    def _batches(self, rng: np.random.Generator) -> Array:
+        size = check_count("batch_size", self.batch_size, least=2)
+        epochs = check_count("epochs", self.epochs)
+        return shuffled_batches(len(self.rows_.points), size, epochs, rng)
 
     def _with_weights(self, weights: Weights) -> Self:
         self.weights_ = weights

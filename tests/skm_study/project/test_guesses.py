@@ -2,11 +2,13 @@
 
 import ast
 import inspect
+import re
 import symtable
+from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
-from projects import tell_notebook
 
 import skm
 from skm.head import KERNELS
@@ -15,57 +17,53 @@ from skm_study.project import parameters, sources
 from skm_study.project.guesses import DEFAULTS, Guesses
 from skm_study.verdicts import claims
 
-each_section = pytest.mark.parametrize(
-    "source", [each for each in sources.all_sources() if each.number <= "17"], ids=lambda s: s.name
-)
-
-
-def code_cells(source):
-    """All but the parameters."""
-    cells = [cell for cell in source.cells if cell["cell_type"] == "code"]
-    return ["".join(cell["source"]) for cell in cells[1:]]
+each_section = pytest.mark.parametrize("source", sources.all_sources(), ids=lambda s: s.name)
 
 
 def test_the_defaults_are_those_of_the_librarys_own_models():
     ring = {name: x.default for name, x in inspect.signature(skm.make_ring).parameters.items()}
     library = ring | skm.post_skm().get_params()
     library |= {"n_train": ring["n_samples"], "train_batch_size": library["batch_size"]}
+    library["n_test"] = 4000
     assert vars(DEFAULTS).items() <= library.items()
     assert parameters.limits("07")["kernel"]["choices"] == list(KERNELS)
 
 
 @each_section
 def test_sections_that_share_a_guess_give_it_one_value(source):
-    assert Guesses.of(source.defaults) == DEFAULTS
-    if "n_features" in source.defaults:
-        assert source.defaults.get("n_test", 4000) == 4000
-    if "skm.post_skm(" in "".join(code_cells(source)):
-        assert set(vars(DEFAULTS)) <= set(source.defaults)
+    expected = DEFAULTS if "n_features" in source.defaults else replace(DEFAULTS, n_test=mock.ANY)
+    assert Guesses.of(source.defaults) == expected
+    if re.search(r"guesses\.(skm|models)", "".join(source.code)):
+        assert set(vars(DEFAULTS)) - set(source.defaults) <= {"n_test"}
+
+
+@each_section
+def test_no_notebook_makes_a_ring_or_a_model_of_the_post_by_itself(source):
+    assert re.findall(r"make_ring|post_skm|post_network", "".join(source.code)) == []
 
 
 @each_section
 def test_a_notebook_uses_each_parameter_and_never_sets_one_again(source):
-    code = "\n".join(code_cells(source))
+    code = "\n".join(source.code)
     names = symtable.symtable(code, source.name, "exec").get_symbols()
     assert {name.get_name() for name in names if name.is_assigned()}.isdisjoint(source.defaults)
     read = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
     if source.number != sources.YOUR_TABLE:  # whose reader takes them all at once
-        assert set(source.defaults) - read <= {"seed", "n_seeds"}
+        through_guesses = set(vars(DEFAULTS)) if "guesses" in read else set()
+        assert set(source.defaults) - read - through_guesses <= {"seed", "n_seeds"}
 
 
-def test_the_main_experiment_runs_by_itself_and_follows_a_changed_value(tmp_path, monkeypatch):
-    tell_notebook(monkeypatch, tmp_path)
-    source = sources.find("07")
-    imports, experiment, *_ = code_cells(source)
-    namespace = source.defaults | {"__name__": "__main__"}
-    exec(imports, namespace)
-    namespace |= {"n_seeds": 2, "n_train": 100, "epochs": 2, "n_features": 3, "gamma": 10.0}
-    exec(experiment, namespace)
-    X, y = skm.make_ring(100, 3, random_state=[1, 0])
-    model = skm.post_skm(1).set_params(epochs=2, gamma=10.0).fit(X, y)
-    scores = namespace["scores"].set_index(["seed", "model", "activation"]).accuracy
-    assert len(scores) == 8
-    assert scores[1, "SKM", "elu"] == model.score(*skm.make_ring(4000, 3, random_state=[1, 1]))
+def test_the_ring_and_the_models_follow_every_setting():
+    shared = {"width": 3, "embedding_dim": 2, "dropout": 0.1, "epochs": 2, "learning_rate": 0.5}
+    head = {"gamma": 10.0, "epsilon": 0.1, "kernel": "laplace"}
+    shape = {"n_features": 3, "inner": 0.5, "outer": 1.0}
+    guesses = Guesses(n_train=100, n_test=200, train_batch_size=7, **shared, **head, **shape)
+    shared |= {"batch_size": 7, "random_state": 1, "penalty": 2}
+    machine, network = guesses.models(1, penalty=2).values()
+    assert machine.get_params() == skm.post_skm().get_params() | shared | head
+    assert network.get_params() == skm.post_network().get_params() | shared
+    expected = [skm.make_ring(n, **shape, random_state=[1, k]) for k, n in enumerate([100, 200])]
+    np.testing.assert_equal(guesses.ring(1), [*expected[0], *expected[1]])
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from skm_study.run.cli import main
         (["reproduce", "--seed", "abc"], "seed must be a whole number from 0 to"),
         (["reproduce", "--seed", "-1"], "but got -1"),
         (["reproduce", "--seed", "1", "--set", "seed=2"], "seed is set twice"),
-        (["section", "99"], "07  The SKM against the network"),
+        (["section", "99"], "07  SKM implementation"),
         (["section", ""], "Name a section"),
         (["verify", "--only", "99"], "no section '99'"),
         (["section", "5", "--set", "widths=5"], "a list of whole numbers"),

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import time
 from threading import Timer
+from urllib.parse import unquote
 
 import nbformat
 import psutil
@@ -13,7 +15,8 @@ import pytest
 from filelock import FileLock
 from projects import Project, finish
 
-from skm_study.project import folders
+from skm_study.project import folders, records
+from skm_study.project.folders import Folder
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +37,13 @@ def project(published, tmp_path):
 def test_outputs_are_published_with_their_record(published):
     outputs = published.outputs()
     assert set(outputs) == {
-        *("03_dots.png", "03_dots_narrow.png", "03_first.csv", "03_second.csv", "03_sound.ipynb"),
+        *(
+            "03_dots.png",
+            "03_dots_narrow.png",
+            "03_projections.csv",
+            "03_second.csv",
+            "03_sound.ipynb",
+        ),
         *("03_digests.json", "claims.json", "provenance.json"),
     }
     record = json.loads(outputs["provenance.json"])["sections"]["03"]
@@ -55,16 +64,20 @@ def test_verify_trains_again_and_finds_the_same_bytes_without_a_cluster(project)
     output = project.run("verify")
     assert project.trained() == {"first", "second"}
     assert "Did the findings hold? 1 identical." in output
-    assert "6 of 6 files are byte-identical" in output
+    assert "5 of 5 tables and figures are byte-identical" in output
 
 
 @pytest.mark.parametrize(
     ("file", "edit", "problem"),
     [
-        ("results/03_first.csv", lambda old: old.replace(b"0.0", b"0.9"), "was edited"),
+        ("results/03_projections.csv", lambda old: old.replace(b"0.0", b"0.9"), "was edited"),
         ("results/claims.json", lambda old: old.replace(b"0.0", b"0.9"), "was edited"),
         ("figures/03_dots.png", lambda old: b"another figure", "was edited"),
-        ("notebooks/rendered/03_sound.ipynb", lambda old: old + b" ", "was edited"),
+        (
+            "notebooks/rendered/03_sound.ipynb",
+            lambda old: old.replace(b"Title", b"T"),
+            "was edited",
+        ),
         ("figures/03_dots.png", None, "is missing"),
         ("figures/03_extra.png", lambda old: b"", "was not made by section 03"),
     ],
@@ -75,11 +88,41 @@ def test_verify_fails_on_an_edited_file_and_names_it(project, file, edit, proble
     assert f"Verification failed.\n  {path.name} {problem}" in project.run("verify", status=1)
 
 
+def test_a_page_that_jupyterlab_has_saved_again_is_not_an_edit(project):
+    path = project.root / "notebooks/rendered/03_sound.ipynb"
+    notebook = nbformat.read(path, as_version=4)
+    notebook.metadata.language_info.version = "3.12.1"
+    notebook.cells[0].metadata.editable = True
+    nbformat.write(notebook, path)
+    assert records.edits(Folder(project.root), "03") == []
+
+
+def test_a_reruns_page_gives_the_published_estimate_and_links_that_work(project):
+    folders.write_text(project.root / "docs" / "running.md", "# Running")
+    (published,) = json.loads(project.outputs()["claims.json"])
+    project.run("section", "03", "--seed", "5")
+    page = project.root / "runs/seed-5/notebooks/rendered/03_sound.ipynb"
+    text = page.read_text(encoding="utf-8")
+    assert f"Published: {published['estimate']:.3f} (" in text
+    assert "Published" not in project.outputs()["03_sound.ipynb"].decode()
+    assert "code differs" not in text
+    targets = {(page.parent / unquote(x)).resolve() for x in re.findall(r"\]\(([^)#]+)", text)}
+    assert [path for path in targets if not path.exists()] == []
+    assert project.root / "runs/seed-5/results/03_projections.csv" in targets
+
+
+def test_a_rerun_of_edited_code_says_so(project):
+    project.edit("/ 3}", "/ 2}")
+    assert "The code differs from the published run's" in project.run("section", "03")
+    assert b"The code differs" in project.outputs("runs/seed-0")["03_sound.ipynb"]
+
+
 def test_a_second_clone_runs_its_own_code_even_on_a_latin_1_terminal(project):
     ring = shutil.copytree(folders.PACKAGE, project.root / "src" / "skm") / "ring.py"
     ring.write_text(ring.read_text("utf-8").replace("return X, y", "return 1e-4 * X, y"), "utf-8")
     variables = {"PYTHONPATH": "src", "PYTHONIOENCODING": "latin-1"}
     output = finish(project.start("verify", "--jobs", "1", **variables), status=1)
+    assert "The code differs" in output
     assert "differ by more than the seeds explain" in output
     assert r"e\N{MINUS SIGN}6" in output
     assert "Verification failed for projections-look-alike" in output
@@ -141,7 +184,7 @@ def test_a_changed_experiment_stops_drawing_and_only_that_one_trains_again(proje
     before = project.outputs()
     project.edit("jitter = 0.1", "jitter = 0.2")
     output = project.run("figures", "--refactored", status=1)
-    assert "03_first.csv was made by an experiment whose code or parameters" in output
+    assert "03_projections.csv was made by an experiment whose code or parameters" in output
     assert output.endswith("To train what has changed: make reproduce N=03 RESUME=1\n")
     assert project.outputs() == before
     project.run("reproduce", "--only", "03", "--resume")

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from projects import tell_notebook
 
-import skm
 from skm_study.project import folders, records
 from skm_study.section import Section
-from skm_study.sweep import digests, imports, inputs, workers
+from skm_study.sweep import inputs, workers
 from skm_study.sweep.sweeps import StaleTable
 
+TABLE = "03_experiment.csv"
 CELL = """
 import functools, importlib, pathlib, sqlite3, time
 import numpy as np
@@ -86,7 +86,7 @@ def sweep(tmp_path, monkeypatch):
         folders.write_text(tmp_path / name, text)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(inputs, "_unnamed", set())  # as in a new worker
+    monkeypatch.setattr(inputs, "_read", {})  # as in a new worker
 
     def sweep(reuse="", code=CELL):
         tell_notebook(monkeypatch, tmp_path / "out", reuse)
@@ -141,6 +141,7 @@ def test_a_change_to_a_file_that_it_imports_or_opens_counts(sweep, file, old, ne
     if file.endswith(".py"):
         assert sweep("refactored").equals(first)
         assert sweep("figures").equals(first)
+        assert folders.read_json(Path("out/results/03_digests.json"), {})[TABLE]["refactored"]
     else:
         with pytest.raises(StaleTable, match=file):
             sweep("refactored")
@@ -207,50 +208,62 @@ def test_a_notebooks_cached_helper_reaches_a_worker(sweep):
     assert pickle.loads(workers.pickled(cell(CELL)["cached"]))() == 21
 
 
-@pytest.mark.parametrize(
-    ("code", "reached", "spared"),
-    [
-        ("import skm\ndef f(): skm.make_ring", "src/skm/ring.py", "src/skm/post.py"),
-        ("import skm as s\ndef f(): s.post_skm", "engine/trainer.py", "svm/solvers.py"),
-        ("from skm import ConvEncoder\ndef f(): ConvEncoder", "encoders.py", "tables/grid.py"),
-        ("import skm_study\ndef f(): skm_study.halves.GAP", "halves.py", "draw/plots.py"),
-        ("import skm_study\ndef f(): skm_study.compare", "sweep/tuning.py", "draw/plots.py"),
-        ("def f():\n from skm import svm\n svm.Kernel", "svm/kernels.py", "src/skm/post.py"),
-        ("import skm\ndef f(name): getattr(skm, name)", "tables/grid.py", "draw/plots.py"),
-    ],
-)
-def test_a_name_leads_to_the_files_that_it_needs(code, reached, spared):
-    reading = digests.Reading()
-    reading.plain(cell(code)["f"])
-    files = imports.files_under(reading.names)
-    assert [any(x.match(name) for x in files) for name in (reached, spared)] == [True, False]
+PASSING_FILES = """
+import tempfile, time
+
+def experiment(seed):
+    import tensorflow as tf
+
+    with tempfile.NamedTemporaryFile() as file, open(file.name) as again:
+        again.read()
+    return [{"now": str(time.time_ns()), "x": int(tf.function(lambda x: x if x else -x)(seed))}]
+"""
+
+
+def test_files_that_are_gone_by_the_next_run_do_not_count(sweep, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "more"))
+    first = sweep(code=PASSING_FILES)
+    shutil.rmtree("more")
+    assert sweep("figures", PASSING_FILES).equals(first)
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "matters"),
+    ("file", "old", "new", "line", "matters"),
     [
-        ("import KMeans", "import MiniBatchKMeans as KMeans", True),
-        ("N_FOLDS = 3", "N_FOLDS = 4", True),
-        ("The models that the SKM", "Those that the SKM", False),
+        ("skm/baselines.py", "import KMeans", "import MiniBatchKMeans as KMeans", "", True),
+        ("skm/baselines.py", "The models that the SKM", "Those that the SKM", "", False),
+        ("skm_extras/blend/rows.py", "import numpy as np", "import numpy as np, os", "", True),
+        ("skm_study/halves.py", "GAP = 0.05", "GAP = 0.1", "", True),
+        ("skm_study/draw/plots.py", "REACH = 3.0", "REACH = 4.0", "", False),
+        (
+            "skm_study/draw/plots.py",
+            "REACH = 3.0",
+            "REACH = 4.0",
+            "from skm_study import plots",
+            True,
+        ),
     ],
 )
-def test_the_librarys_code_counts_and_its_prose_does_not(tmp_path, monkeypatch, old, new, matters):
-    def files():
-        return inputs.of(imports.files_under(["skm.baselines.RBFNetwork"]))
-
-    before, copy = files(), shutil.copytree(Path(skm.__file__).parent, tmp_path / "skm")
-    text = (copy / "baselines.py").read_text("utf-8")
+def test_all_of_the_library_counts_but_not_its_prose_or_how_it_draws(
+    sweep, tmp_path, monkeypatch, file, old, new, line, matters
+):
+    package = file.split("/")[0]
+    copy = tmp_path / "copy" / package
+    shutil.copytree(folders.PACKAGES[package], copy, ignore=shutil.ignore_patterns("__pycache__"))
+    code = f"import time\ndef experiment(seed):\n {line}\n return [{{'now': time.time_ns()}}]"
+    first = sweep(code=code)
+    monkeypatch.setitem(folders.PACKAGES, package, copy)
+    text = (copy.parent / file).read_text("utf-8")
     assert old in text
-    (copy / "baselines.py").write_text(text.replace(old, new), "utf-8")
-    monkeypatch.setitem(folders.PACKAGES, "skm", copy)
-    changed = {name for name, _ in files().items() ^ before.items()}
-    assert changed == ({"src/skm/baselines.py"} if matters else set())
+    (copy.parent / file).write_text(text.replace(old, new), "utf-8")
+    if matters:
+        with pytest.raises(StaleTable, match="has since changed"):
+            sweep("figures", code)
+    else:
+        assert sweep("figures", code).equals(first)
 
 
-def test_no_published_table_rests_on_how_it_is_drawn_or_judged():
+def test_the_published_tables_rest_on_the_library_alone():
     stored = folders.files(folders.published().results, "*_digests.json")
     tables = [record for path in stored for record in folders.read_json(path, {}).values()]
-    names = {name for record in tables for name in record["files"]}
-    assert {"src/skm/post.py", "data/tables/autoMPG6.csv.gz"} <= names
-    assert [x for x in names if Path(x).parent.name in ("draw", "verdicts", "publish", "run")] == []
-    assert [x for x in names if Path(x).is_absolute()] == []
+    assert {name for record in tables for name in record["files"]} == {inputs.LIBRARY}

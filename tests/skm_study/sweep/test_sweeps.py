@@ -35,13 +35,12 @@ def test_a_workers_error_comes_back():
         workers.repeat([lambda _: 1, lambda _: 1 / 0], range(4))
 
 
-def test_a_sweep_gives_one_rounded_table_and_reads_its_parameters_when_it_runs(tmp_path):
+def test_a_sweep_gives_one_rounded_table(tmp_path):
     def thirds(seed, name):
         return [{"given": seed, "x": 1 / 3}]
 
-    namespace = {"n_seeds": 1}
+    namespace = {"seed": 2, "n_seeds": 2, "n_features": 3}
     section = Section("03", namespace)
-    namespace |= {"seed": 2, "n_seeds": 2, "n_features": 3}
     rows = section.sweep(thirds, name=["NA", "b", "b"])
     assert rows.to_numpy().tolist() == [
         [run, name, 20_000 + run, 0.333333] for run in (0, 1) for name in ("NA", "b")

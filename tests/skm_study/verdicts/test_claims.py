@@ -87,7 +87,7 @@ def test_a_small_change_counts_only_for_a_model_that_has_learned():
     nothing = intervals.mean(np.zeros(30))
     assert claims.judge("skm-does-not-overfit", nothing, 0.9)["verdict"] == "supported"
     assert "has not learned" in claims.judge("skm-does-not-overfit", nothing, 0.6)["reason"]
-    with pytest.raises(ValueError, match="reference_accuracy"):
+    with pytest.raises(ValueError, match="a reference goes with"):
         claims.judge("skm-does-not-overfit", nothing)
 
 
@@ -112,7 +112,7 @@ def test_the_better_of_two_models_that_never_learn_wins_nothing():
     ("rule", "message"),
     [
         ('statement = "s"\nstatistic = "t"\nabove = 0\norigin = "mine"', "origin of new must be"),
-        ('statement = "s"\nstatistic = "t"', "new needs statement, statistic, and above or below"),
+        ('statement = "s"\nstatistic = "t"', "new needs statement, experiment, statistic, and"),
         ('statement = "s"\nstatistic = "t"\nabove = 0\nbelow = 1', "above or below"),
     ],
 )
@@ -149,12 +149,28 @@ def test_neither_a_few_seeds_nor_a_tiny_gap_make_a_model_better(name, difference
     ("network", "remark"),
     [
         ([0.9] * 10, ""),
-        ([0.6] + [0.9] * 9, "The SKM learned the ring in 10 seeds, and the network in 9."),
+        ([0.6] + [0.9] * 9, "The SKM learned the ring in 10 seeds of 10, and the network in 9."),
     ],
 )
 def test_a_verdict_counts_and_names_the_models_that_learned_only_if_some_failed(network, remark):
     lead = intervals.lead(np.full(10, 0.95), np.array(network), 0.8)
-    text = prose.verdict(claims.judge("skm-more-accurate", lead) | {"data": "a.csv"})
+    text = prose.verdict(claims.judge("skm-more-accurate", lead))
     assert "The SKM's lead in accuracy over the network is above 0." in text
     assert remark in text
     assert ("learned the ring" in text) == bool(remark)
+
+
+def test_a_verdict_is_one_line_with_its_rule_in_a_fold():
+    claim = claims.judge("svm-lost-in-noise", Estimate(0.0998, 0.0751, 0.1244, 100, "t"))
+    published = claim | {"estimate": 0.374, "low": 0.369, "high": 0.379, "verdict": "supported"}
+    line, fold = prose.verdict(claim | {"remark": "But."}, published).split("<details>")
+    assert prose.plain(line).strip() == (
+        "✗ contradicted: Irrelevant columns ruin the SVM. They cost it 10 points (8 to 12) of "
+        "accuracy. But.  Published: 37.4 points (36.9 to 37.9), supported."
+    )
+    assert all(part in fold for part in ("is above 0.15", "n = 100", "04_accuracy.csv"))
+
+
+@pytest.mark.parametrize("name", claims.rules())
+def test_each_claim_reads_in_one_unit(name):
+    assert sum(unit in claims.rules()[name]["reads"] for unit in prose.UNITS) == 1

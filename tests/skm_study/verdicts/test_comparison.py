@@ -65,7 +65,7 @@ def test_a_missing_claim_fails_and_the_report_counts_the_rest():
     ("rerun", "other_settings", "ending"),
     [
         (claim(0.11), [], "1 consistent."),
-        (claim(0.3), ["07"], "1 held under the other settings."),
+        (claim(0.3), ["07"], "1 held under the changes."),
         (claim(-0.1), [], MOVED),
         (claim(-0.1), ["07"], MOVED),
         (claim(0.1, noise=np.zeros(5)), [], "inside the published interval: 1 of 1."),

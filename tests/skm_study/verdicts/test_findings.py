@@ -45,37 +45,36 @@ def test_another_verdict_takes_the_place_of_the_sentence(folder):
 
 
 def test_a_run_without_todays_search_has_no_finding(folder):
-    (folder.results / "07_rotated.csv").unlink()
+    (folder.results / "18_rotated.csv").unlink()
     found = findings.of_run(folder)
     assert (bool(found["finding"]), bool(found["replication"])) == (False, True)
 
 
-def test_an_earlier_releases_table_of_the_same_name_is_passed_over(folder):
-    (folder.results / "17_real_tables.csv").unlink()
-    (folder.results / "17_heads.csv").write_text("seed,condition,As trained\n0,10 columns,0.89\n")
-    found = findings.of_run(folder)
-    assert (bool(found["why"]), bool(found["replication"])) == (False, True)
+def test_the_search_of_an_earlier_release_is_found_in_section_07(folder):
+    expected = findings.of_run(folder)["finding"]
+    for path in folder.results.glob("18_*.csv"):
+        path.rename(path.with_name(path.name.replace("18", "07")))
+    record = folders.read_json(folder.provenance, {})
+    del record["sections"]["18"]
+    folders.write_json(folder.provenance, record)
+    assert findings.of_run(folder)["finding"] == expected
 
 
 def test_the_article_counts_the_runs_that_end_on_the_ring(folder):
-    ends = {"Kernel head": (0.9, 0.8), "Linear head": (0.6, 0.79), "RBF head": (0.6, 0.9)}
-    ends |= {"Linear head, with penalty": (0.9, 0.9), "RBF head, with penalty": (0.6, 0.6)}
-    rows = [
-        {"seed": seed, "model": model, "test_accuracy": accuracy}
-        for model, last in ends.items()
-        for seed in (0, 1)
-        for accuracy in (0.95, last[seed])
+    ends = {"Free centres": [0.6, 0.79], "Fixed rows": [0.8, 0.6, 0.6], "Rows drawn anew": [0.9]}
+    rows = [{"model": name, "accuracy": x} for name, accuracies in ends.items() for x in accuracies]
+    pd.DataFrame(rows).to_csv(folder.results / "17_steps.csv")
+    assert re.findall(r"\d+ of \d+", findings.of_run(folder)["why"]) == [
+        "0 of 2",
+        "1 of 3",
+        "1 of 1",
     ]
-    pd.DataFrame(rows).to_csv(folder.results / "17_heads.csv")
-    found = findings.of_run(folder)
-    assert re.findall(r"\d+", found["why"]) == ["2", "2", "0", "2"]
-    assert re.findall(r"\d+", found["not_the_border"]) == ["1", "2", "0"]
 
 
 def test_a_negative_number_has_a_minus_sign(folder):
     judged = claims.stored(folder)
     judged = [x | {"estimate": -0.05} if x["id"] == "penalty-closes-gap" else x for x in judged]
-    assert "removes −5% of" in findings.text("07", judged, DEFAULTS, {})
+    assert "removes −5% of" in findings.text("18", judged, DEFAULTS, {})
 
 
 def test_a_page_says_when_a_model_failed(folder):

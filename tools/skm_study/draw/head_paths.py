@@ -1,4 +1,4 @@
-"""The figure of three heads on one encoder: where each run goes as it fits its training points."""
+"""The figures of several heads on one encoder: where each run goes, and where it ends."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ ALT = (
     "Test accuracy, and the share of weight on the ring's two columns, against training accuracy. "
     "Three heads on one encoder, with a penalty and without."
 )
-HEADS = ("Linear head", "RBF head", "Kernel head")
+STEPS_ALT = "The share of the first layer's weight on the ring's columns, under each head."
+HEADS = ("Linear head", "Free centres", "Kernel head")
 TITLES = {"": "No penalty", ", with penalty": "With the penalty"}
 LABELS = {"test_accuracy": "Test accuracy", "overlap": "Overlap with the ring's columns"}
 
@@ -32,6 +33,16 @@ def three_heads(paths: pd.DataFrame, guesses: Guesses) -> Figure:
         plots.reference(column[0], y=guesses.chance, label=guesses.chance_label)
         plots.reference(column[1], y=2 / guesses.more_features)
     plots.legend(figure, axes[0, 0])
+    return figure
+
+
+def final_overlaps(steps: pd.DataFrame, guesses: Guesses) -> Figure:
+    """`steps` is 17_steps.csv."""
+    overlaps = steps.pivot(index="seed", columns="model", values="overlap")[steps.model.unique()]
+    figure, ax = plots.panels(height=1.0 + 0.33 * overlaps.shape[1])
+    plots.seed_dots(ax, overlaps, bars=overlaps.mean())
+    plots.reference(ax, x=2 / guesses.more_features, label="random weights")
+    ax.set(xlabel="Final overlap with the ring's columns", xlim=(0, 1))
     return figure
 
 

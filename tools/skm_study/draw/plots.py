@@ -39,8 +39,9 @@ COLOURS = {
     "Boosted trees": "#117733",
     "CatBoost": "#EE3377",
 }
-COLOURS |= {"SVM": COLOURS["SVC"], "RBF head": "#333333"}
+COLOURS |= {"SVM": COLOURS["SVC"], "Free centres": "#333333", "Hidden layer": "#EE7766"}
 COLOURS |= dict.fromkeys(["The post's SKM", "Kernel head"], COLOURS["SKM"])
+COLOURS |= dict.fromkeys(["Fixed rows", "Rows drawn anew"], "#56B4E9")
 COLOURS |= dict.fromkeys(["Output layer", "Softmax", "Linear head"], COLOURS["Network"])
 REGIONS = {"hole": "#222222", "ring": "#AA3377", "outside": "#88BBCC"}
 CLASSES = ("#88BBCC", "#AA3377")
@@ -50,6 +51,7 @@ TEN_CLASSES = ListedColormap(sns.color_palette("colorblind", 10))
 SAMPLING = {"random": "#CC6677", "stratified": COLOURS["SKM"]}
 GREY = "#777777"
 NAMES = ("Not in the ring (0)", "In the ring (1)")
+LOSSES = {"train_loss": "Training points", "test_loss": "Test points"}
 REACH = 3.0
 WIDTH = 9.0
 LINEAR = Kernel("linear")
@@ -142,6 +144,16 @@ def accuracy_dots(accuracy: pd.DataFrame, guesses: Guesses) -> Figure:
     seed_dots(ax, accuracy)
     reference(ax, x=guesses.chance, label=guesses.chance_label)
     ax.set(xlabel="Test accuracy")
+    return figure
+
+
+def loss_curves(history: pd.DataFrame, color: str) -> Figure:
+    """`seed_lines` of the training and the test loss, from a sweep of a model's `history`."""
+    figure, axes = panels(2, height=3.0, sharey=True)
+    for ax, (value, title) in zip(axes, LOSSES.items(), strict=True):
+        seed_lines(ax, history.pivot(index="epoch", columns="seed", values=value), color)
+        ax.set(xlabel="Epoch", title=title)
+    axes[0].set(ylabel="Cross-entropy", ylim=(0, 1))
     return figure
 
 
@@ -239,12 +251,16 @@ def region_dots(
         ax.scatter([], [], s=5, color=color, label=region.capitalize())
 
 
-def predicted_dots(ax: Axes, rows: pd.DataFrame, name: str, radii: tuple[float, float]) -> None:
-    """Test points by their `predicted` class, with a cross on each that is not `right`."""
-    X, wrong = rows[["x1", "x2"]].to_numpy(), rows[~rows.right]
-    class_dots(ax, X, rows.predicted, ("Predicted 0", "Predicted 1"), size=5)
-    ax.scatter(wrong.x1, wrong.x2, 12, "black", marker="x", linewidths=0.7, label="A mistake")
-    plane(ax, f"{name}: accuracy {rows.right.mean():.3f}", radii=radii)
+def predicted_planes(points: pd.DataFrame, names: pd.Series, guesses: Guesses) -> Figure:
+    """A panel for each of two names: points by their `predicted` class, and those not `right`."""
+    figure, axes = panels(2, height=4.2)
+    for ax, (name, rows) in zip(axes, points.groupby(names, sort=False), strict=False):
+        X, wrong = rows[["x1", "x2"]].to_numpy(), rows[~rows.right]
+        class_dots(ax, X, rows.predicted, ("Predicted 0", "Predicted 1"), size=5)
+        ax.scatter(wrong.x1, wrong.x2, 12, "black", marker="x", linewidths=0.7, label="A mistake")
+        plane(ax, f"{name}: accuracy {rows.right.mean():.3f}", radii=guesses.radii)
+    legend(figure, axes[0], markerscale=2.5)
+    return figure
 
 
 def machine_on_grid(rows: pd.DataFrame, kernel: Kernel = LINEAR) -> tuple[Array, Array, Array]:

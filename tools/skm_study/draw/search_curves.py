@@ -45,8 +45,9 @@ def plot_search(trials: pd.DataFrame) -> Figure:
 
 
 def headline(trials: pd.DataFrame, trees: pd.DataFrame, guesses: Guesses) -> Figure:
-    """Section 07's search, with a panel and a scale for each number of columns."""
+    """Section 18's search, with a panel and a scale for each number of columns."""
     figure, axes = plots.panels(2, height=4.4)
+    trees = trees[~trees.rotate] if "rotate" in trees else trees
     for ax, (n_features, part) in zip(axes, trials.groupby("n_features"), strict=True):
         _draw_curves(ax, pd.concat(part[part.model == name] for name in AS_TRAINED))
         name, accuracy = "Boosted trees", trees[trees.n_features == n_features].test.mean()
@@ -54,7 +55,7 @@ def headline(trials: pd.DataFrame, trees: pd.DataFrame, guesses: Guesses) -> Fig
         if ax.get_ylim()[0] < guesses.chance:
             plots.reference(ax, y=guesses.chance, label=guesses.chance_label)
         ax.set(title=f"{n_features} columns", ylabel="Test accuracy of the best setting")
-    plots.legend(figure, axes[0], n_columns=3)
+    plots.legend(figure, axes[-1], n_columns=3)
     for label in figure.legends[0].get_texts():
         label.set_text(label.get_text().replace("Linear map", "Linear map (an SKM)"))
     return figure

@@ -3,37 +3,61 @@
 import inspect
 import sys
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from skm_study.project import advice, folders, parameters
-from skm_study.project.sources import LARGE, SUMMARY, YOUR_TABLE, Source
+from skm_study.project.sources import LARGE, YOUR_TABLE, Source
 
-DURATION = "<!-- duration -->"  # the site fills it in, so that a rerun gives the same notebook
+REFACTORED = "The library has changed since these were trained, and `REFACTORED=1` kept them."
 
 
 def to_rerun(source: Source, settings: parameters.Parameters) -> str:
-    return (
-        f"To [run this page](../../docs/running.md) from another seed{DURATION}:\n\n"
-        + textwrap.indent(_next_seed(source, settings), "    ")
-    )
+    next_seed = settings | {"seed": settings["seed"] + 1}
+    is_usual = source.changes(settings).keys() <= {"seed"}
+    command = advice.to_run(source, next_seed)
+    if source.number == LARGE and is_usual:
+        command = advice.command("reproduce-large", seed=next_seed["seed"])
+    time = time_alone(source.number) if is_usual else ""
+    opening = f"To [run this page](../docs/running.md) from another seed{time}"
+    return f"{opening}:\n\n{textwrap.indent(command, '    ')}"
+
+
+def time_alone(number: str) -> str:
+    """As in " (39 s on AMD EPYC, 2 cores)", if `make bench` has timed the section."""
+    path = folders.published().results / "benchmarks" / "section_times.json"
+    stored = folders.read_json(path, {"rows": [], "hardware": ""})
+    machine = ",".join(stored["hardware"].split(",")[:2])
+    rows = [row for row in stored["rows"] if row["Section"] == number]
+    return "".join(f" ({row['Time']} on {machine})" for row in rows)
 
 
 def text(
-    source: Source, settings: parameters.Parameters, code: set[Path], tables: list[str]
+    source: Source,
+    settings: parameters.Parameters,
+    used: Iterable[object],
+    tables: Mapping[str, Mapping[str, Any]],
 ) -> str:
+    """`used` is what the notebook has imported or made, and `tables` has the record of each."""
     shown = parameters.showable(settings).items()
-    modules = [path for path in code if folders.is_ours(path) and path.stem != "__init__"]
-    ours = sorted(map(folders.in_project, modules))
+    names = {x.__name__ if inspect.ismodule(x) else getattr(x, "__module__", "") for x in used}
+    paths = [Path(getattr(sys.modules.get(name), "__file__", None) or "") for name in names]
+    ours = [x for x in map(Path.resolve, paths) if folders.is_ours(x) and x.stem != "__init__"]
+    places = sorted(map(folders.in_project, ours))
     parts = {
         "Settings": "; ".join(f"{source.meanings[name]} (`{name}`): {x}" for name, x in shown),
-        "Source": ", ".join(f"[`{Path(path).name}`](../../{path})" for path in ours),
-        "Data": ", ".join(f"[`{name}`](../../results/{name})" for name in tables),
+        "Source": ", ".join(f"[`{Path(place).name}`](../{place})" for place in places),
+        "Data": ", ".join(f"[`{name}`](../results/{name})" for name in tables),
     }
-    listing = "\n".join(f"- **{title}:** {part}." for title, part in parts.items() if part)
-    rerun = to_rerun(source, settings) if source.number == YOUR_TABLE else ""
-    return f"## Behind this page\n\n{listing}\n\n{rerun}".strip()
+    blocks = [
+        "<details><summary>Settings, source and data</summary>",
+        "\n".join(f"- **{title}:** {part}." for title, part in parts.items() if part),
+        REFACTORED if any(record.get("refactored") for record in tables.values()) else "",
+        "</details>",
+        to_rerun(source, settings) if source.number == YOUR_TABLE else "",
+    ]
+    return "\n\n".join(filter(None, blocks))
 
 
 def place_of(code: Callable[..., Any]) -> str:
@@ -42,12 +66,3 @@ def place_of(code: Callable[..., Any]) -> str:
     methods = filter(inspect.isfunction, vars(code).values() if inspect.isclass(code) else [])
     path = Path(inspect.getfile(sys.modules[next(methods, code).__module__])).resolve()
     return f"{folders.in_project(path)}#{code.__qualname__}"
-
-
-def _next_seed(source: Source, settings: parameters.Parameters) -> str:
-    changes = {"seed": settings["seed"] + 1}
-    if source.number == SUMMARY:
-        return advice.command("reproduce", **changes)
-    if source.number == LARGE and not source.changes(settings).keys() - {"seed"}:
-        return advice.command("reproduce-large", **changes)
-    return advice.to_run(source, settings | changes)

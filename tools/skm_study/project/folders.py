@@ -84,8 +84,9 @@ class Run:
     out: Path  # where the notebook writes
     destination: Path  # where those files move once it has succeeded
     study: Path  # the run that the summary reports on
-    reuse: str = ""  # "resume" keeps good tables; "figures" and "refactored" never train
+    reuse: str = ""  # "resume" and "lab" keep good tables; "figures" and "refactored" never train
     table_folder: Path = Path()  # of a user's table, which the parameters name without it
+    is_alone: bool = False  # no command runs the notebook
 
     def as_variables(self) -> dict[str, str]:
         return {"SKM_RUN": json.dumps(vars(self), default=str)}
@@ -106,12 +107,13 @@ def runs() -> Path:
     return (published().root if in_checkout() else Path.cwd()) / "runs"
 
 
-def this_run() -> Run:
-    """A notebook that runs alone writes to runs/notebook, and never to the published folder."""
+def this_run(name: str = "") -> Run:
+    """A notebook that runs alone writes to runs/notebook/<name>, never to the published folder."""
     if "SKM_RUN" not in os.environ:
-        return Run(runs() / "notebook", runs() / "notebook", published().root)
+        out, is_live = runs() / "notebook" / name, "JPY_SESSION_NAME" in os.environ  # JupyterLab's
+        return Run(out, out, published().root, "lab" if is_live else "", is_alone=True)
     told = json.loads(os.environ["SKM_RUN"])
-    return Run(reuse=told.pop("reuse"), **{name: Path(path) for name, path in told.items()})
+    return Run(**told | {x: Path(told[x]) for x in ("out", "destination", "study", "table_folder")})
 
 
 def files(folder: Path, pattern: str) -> list[Path]:
@@ -119,9 +121,17 @@ def files(folder: Path, pattern: str) -> list[Path]:
     return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
 
 
+def source_files() -> list[Path]:
+    return [path for folder in _source_folders() for path in files(folder, "**/*.py")]
+
+
 def is_ours(path: Path) -> bool:
-    """Whether it is a source file of the three packages."""
-    return path.suffix == ".py" and any(map(path.is_relative_to, PACKAGES.values()))
+    """Whether it is a source file of the three packages, or an example."""
+    return path.suffix == ".py" and any(map(path.is_relative_to, _source_folders()))
+
+
+def _source_folders() -> list[Path]:
+    return [*PACKAGES.values(), published().root / "examples"]
 
 
 def in_project(path: Path) -> str:

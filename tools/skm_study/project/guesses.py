@@ -1,4 +1,4 @@
-"""The ring, the layers, the optimiser and the kernel: the settings that the ring sections share."""
+"""The ring and the post's two models, with the settings that the sections share."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+import skm
+from skm._checks import Array, Seed
 from skm_study.project import StudyError
 
 SMALLEST_CLASS = 0.05  # or a small training set may hold too few of it to cross-validate
@@ -20,6 +22,7 @@ class Guesses:
     """
 
     n_train: int = 1000
+    n_test: int = 4000
     n_features: int = 10
     inner: float = 0.8
     outer: float = 1.5
@@ -49,6 +52,34 @@ class Guesses:
                 f"With {radii} the ring holds {self.positive_share:.1%} of the points, "
                 f"but each class needs at least {SMALLEST_CLASS:.0%}."
             )
+
+    def ring(self, seed: int, **changes: Any) -> tuple[Array, Array, Array, Array]:
+        """X, y, X_test, y_test. [seed, 0] and [seed, 1] are independent streams of one seed."""
+        n_train, n_test = changes.pop("n_train", self.n_train), changes.pop("n_test", self.n_test)
+        X, y = self.points(n_train, [seed, 0], **changes)
+        X_test, y_test = self.points(n_test, [seed, 1], **changes)
+        return X, y, X_test, y_test
+
+    def points(self, n_points: int, random_state: Seed, **changes: Any) -> tuple[Array, Array]:
+        """X and y. The changes are arguments of `skm.make_ring`."""
+        shape = {name: getattr(self, name) for name in ("n_features", "inner", "outer")}
+        return skm.make_ring(n_points, **shape | changes, random_state=random_state)
+
+    def skm(self, seed: int, **changes: Any) -> Any:
+        """The post's SKM, not yet fitted."""
+        head = {"kernel": self.kernel, "gamma": self.gamma, "epsilon": self.epsilon}
+        return skm.post_skm(seed).set_params(**self._of_both() | head | changes)
+
+    def network(self, seed: int, **changes: Any) -> Any:
+        """The post's plain network, not yet fitted."""
+        return skm.post_network(seed).set_params(**self._of_both() | changes)
+
+    def models(self, seed: int, **changes: Any) -> dict[str, Any]:
+        return {"SKM": self.skm(seed, **changes), "Network": self.network(seed, **changes)}
+
+    def _of_both(self) -> dict[str, Any]:
+        names = ("width", "embedding_dim", "dropout", "epochs", "learning_rate")
+        return {name: getattr(self, name) for name in names} | {"batch_size": self.train_batch_size}
 
     @property
     def radii(self) -> tuple[float, float]:
@@ -91,6 +122,14 @@ class Guesses:
     @property
     def more_features(self) -> int:
         return 2 * self.n_features
+
+    @property
+    def slow_rate(self) -> float:
+        return float(f"{self.learning_rate / 5:.6g}")
+
+    @property
+    def high_rate(self) -> float:
+        return float(f"{5 * self.learning_rate:.6g}")
 
     @property
     def wide_embedding_dim(self) -> int:

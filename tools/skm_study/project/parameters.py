@@ -4,6 +4,7 @@ import ast
 import difflib
 import re
 import tomllib
+import zlib
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from skm_study.project import StudyError
 
 Parameters = dict[str, Any]
 
+LONGEST_NAME = 80
 # A quoted value is matched whole, so that nothing inside it is taken for the next name.
 QUOTED_OR_NAME = re.compile(
     r"""(?<=[=\[(,])\s*(?P<quote>['"])(?:\\.|[^\\])*?(?P=quote)|(?:^|[\s,]+)(?P<name>\w+)\s*="""
@@ -120,6 +122,15 @@ def showable(values: Parameters) -> Parameters:
 def as_text(values: Mapping[str, object]) -> str:
     """The inverse of `parse`."""
     return " ".join(f"{name}={_spelled(value)}" for name, value in values.items())
+
+
+def as_name(words: list[str], values: Parameters) -> str:
+    """For a folder, as in "04-seed-3-n_train-300"."""
+    words = [*words, *(f"{name}-{value}" for name, value in sorted(values.items()))]
+    name = re.sub(r"[^\w.]+", "-", "-".join(words)).strip("-")
+    if len(name) <= LONGEST_NAME:
+        return name
+    return f"{name[:LONGEST_NAME]}-{zlib.crc32(name.encode()):08x}"
 
 
 def _spelled(value: object) -> str:

@@ -26,6 +26,7 @@ LIBRARIES = (
 )
 # As earlier releases had them.
 OLD_NAMES = {"Default SKM": "SKM blend"}
+OLD_TABLES = {f"18_{name}": f"07_{name}" for name in ("search", "trees", "rotated", "advice")}
 OLD_PAGE = re.compile(rb"<title>[^<]*Smooth Kernel Machines[^<]*</title>.*site\.css", re.DOTALL)
 
 
@@ -47,6 +48,8 @@ def store_section(folder: Folder, number: str, record: dict[str, Any]) -> None:
 
 def tables(folder: Folder, *names: str) -> list[pd.DataFrame]:
     """The tables of these names, or none at all if the run lacks one of them."""
+    if "18" not in sections(folder):
+        names = tuple(OLD_TABLES.get(name, name) for name in names)
     paths = [folder.results / f"{name}.csv" for name in names]
     is_whole = all(path.exists() for path in paths)
     return [pd.read_csv(path).replace(OLD_NAMES) for path in paths] if is_whole else []
@@ -78,12 +81,13 @@ def site_files(folder: Folder) -> set[Path]:
 
 def edits(folder: Folder, number: str) -> list[str]:
     """What has happened to a section's outputs since it ran, with the name of each file."""
-    past, found = sections(folder)[number], digests(folder.outputs_of(number))
+    paths = {path.name: path for path in folder.outputs_of(number)}
+    past, found = sections(folder)[number], digests(paths.values())
     problems = [f"{name} is missing" for name in past["files"] if name not in found]
     for name, digest in found.items():
         if name not in past["files"]:
             problems.append(f"{name} was not made by section {number}")
-        elif digest != past["files"][name]:
+        elif past["files"][name] not in (digest, _of_bytes(paths[name])):  # as releases had it
             problems.append(f"{name} was edited")
     if number != SUMMARY and past.get("claims") not in (None, claims_digest(folder, number)):
         problems.append(f"claims.json was edited, in section {number}")
@@ -99,7 +103,7 @@ def stale_pages(folder: Folder) -> list[str]:
 
 def digests(paths: Iterable[Path]) -> dict[str, str]:
     by_name = sorted(paths, key=lambda path: path.name)
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in by_name}
+    return {x.name: _of_notebook(x) if x.suffix == ".ipynb" else _of_bytes(x) for x in by_name}
 
 
 def page_digest(source: Source) -> str:
@@ -128,6 +132,16 @@ def hardware() -> str:
         f"{named[1] if named else platform.processor()}, {os.cpu_count()} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()} {platform.machine()}"
     )
+
+
+def _of_bytes(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _of_notebook(path: Path) -> str:
+    """Of what it shows, since JupyterLab rewrites the metadata of any notebook that it opens."""
+    cells = folders.read_json(path, {}).get("cells", [])
+    return _digest([[cell["source"], cell.get("outputs")] for cell in cells])
 
 
 def _digest(content: object) -> str:

@@ -38,6 +38,12 @@ class Source:
         return folders.read_json(self.path, {})["cells"]
 
     @property
+    def code(self) -> list[str]:
+        """Its code cells, but for the parameters."""
+        cells = [x for x in self.cells if x["cell_type"] == "code" and not _has_parameters(x)]
+        return ["".join(cell["source"]) for cell in cells]
+
+    @property
     def title(self) -> str:
         return self._opening[0].lstrip("# ")
 
@@ -75,7 +81,7 @@ class Source:
 
     def _parameters(self) -> Iterator[tuple[str, Any, str]]:
         """papermill's own reader misses some lines, and a derived value would go stale."""
-        tagged = [cell for cell in self.cells if "parameters" in cell["metadata"].get("tags", [])]
+        tagged = list(filter(_has_parameters, self.cells))
         if len(tagged) != 1:
             raise StudyError(
                 f"{self.path.name} needs one cell tagged `parameters`: {len(tagged)} are."
@@ -93,6 +99,10 @@ class Source:
             raise StudyError(
                 f"{self.path.name}: each parameter must be a name = a literal value ({error})."
             ) from None
+
+
+def _has_parameters(cell: dict[str, Any]) -> bool:
+    return "parameters" in cell["metadata"].get("tags", [])
 
 
 def all_sources() -> list[Source]:

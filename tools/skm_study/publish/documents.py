@@ -15,6 +15,8 @@ from skm_study.verdicts import claims, comparison, findings, prose
 PART = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
 BENCHMARKS = (
     "study_cost",
+    "section_times",
+    "other_settings",
     "fit_speed",
     "kernel_speed",
     "kernel_scale",
@@ -139,8 +141,7 @@ def other_seeds(folder: Folder) -> str:
 
 WRITERS: dict[str, Callable[[Folder], str]] = {
     "headline": found("headline"),
-    "finding": found("finding"),
-    "reasons": found("why", "noise", "replication"),
+    "reasons": found("replication", "rivals", "why", "not_only_kernels"),
     "real_tables": found("tables"),
     "revised_rules": revised_rules,
     "commands": commands,

@@ -20,7 +20,7 @@ PURPOSES = {
     ".figure(": "the figure",
     ".table(": "the table",
     ".judge(": "the verdict",
-    ".finish(": "the verdicts",
+    ".finish(": "the end of the page",
     "explainers.": "the figure",
 }
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from docutils import nodes
 
-UNSEARCHED = ("behind-this-page", "the-verdicts", "every-claim")  # they repeat what pages say
+UNSEARCHED = ("every-claim",)  # it repeats what pages say
 
 
 def setup(app: Any) -> None:

@@ -1,7 +1,5 @@
 """The rendered notebooks, the manual and the source, as a Sphinx site that opens from disk."""
 
-import math
-import re
 import shutil
 import sys
 import tempfile
@@ -12,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from skm_study.project import folders, records
-from skm_study.project.colophon import DURATION
 from skm_study.project.folders import Folder
 from skm_study.project.sources import OF_THE_LECTURE, OF_THE_POST, SUMMARY, YOUR_TABLE
 from skm_study.publish import listings, pages
@@ -20,6 +17,7 @@ from skm_study.publish import listings, pages
 # Both in the order of reading.
 CORE = ("ring", "distance", "head", "post", "baselines", "layer", "model")
 MANUAL = ("install", "running", "protocol", "your-table", "estimators", "recipe", "library", "svm")
+EXAMPLE = "examples/skm_in_keras.py"
 REFERENCE = "reference.md"
 
 
@@ -27,7 +25,7 @@ REFERENCE = "reference.md"
 class _Draft:
     pages: dict[str, str] = field(default_factory=dict)  # Markdown, by name
     contents: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by caption
-    targets: dict[str, str] = field(default_factory=dict)  # a file, by its path in the project
+    targets: dict[str, str] = field(default_factory=dict)  # a file, by the end of its path
 
 
 def build(folder: Folder) -> Path:
@@ -44,7 +42,7 @@ def build(folder: Folder) -> Path:
 
 
 def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
-    """Gives the site's file for each path in the project that a link may name."""
+    """Gives the site's file for each path that a link may name."""
     for part in (text, draft / "figures" / "narrow", draft / "results"):
         part.mkdir(parents=True)
     # The reference needs TensorFlow, whose import a reader of one section should not wait for.
@@ -72,9 +70,9 @@ def _add_sections(site: _Draft, folder: Folder, draft: Path) -> None:
             shutil.copyfile(path, draft / name)
     for path in (path for path in outputs if path.parent == folder.rendered):
         name, number = path.stem if site.pages else "index", path.name[:2]
-        page = pages.markdown(path, draft).replace(DURATION, _duration(folder, number))
+        page = pages.markdown(path, draft)
         site.pages[name] = page if number == SUMMARY else page.replace("# ", f"# {number} ", 1)
-        site.targets[path.name] = site.targets[f"notebooks/rendered/{path.name}"] = f"{name}.html"
+        site.targets[path.name] = f"{name}.html"
         if name != "index":
             site.contents[_part_of(number)].append(name)
 
@@ -87,26 +85,23 @@ def _add_manual(site: _Draft, text: Path, with_reference: bool) -> None:
     for path in sorted(paths, key=lambda x: (*MANUAL, x.stem).index(x.stem)):
         name = f"manual-{path.stem}"
         site.pages[name] = path.read_text(encoding="utf-8")
-        site.targets[path.name] = site.targets[f"docs/{path.name}"] = f"{name}.html"
+        site.targets[path.name] = f"{name}.html"
         site.contents["Manual"].append(name)
 
 
 def _add_source(site: _Draft) -> None:
     """The post's own files, and those that a page links to."""
-    links, core = "".join(site.pages.values()), [f"src/skm/{name}.py" for name in CORE]
+    links = "".join(site.pages.values())
+    core = [EXAMPLE, *(f"src/skm/{name}.py" for name in CORE)]
     wanted = {*core, *listings.behind(site.pages.get("manual-reference", ""))}
-    for path in (x for home in folders.PACKAGES.values() for x in folders.files(home, "**/*.py")):
+    for path in folders.source_files():
         place = folders.in_project(path)
-        name = listings.name_of(place)
-        if place in wanted or f"/{place})" in links or f'"{name}.html' in links:
+        name, end = listings.name_of(place), place.partition("/")[2]  # a wheel has no src/
+        if place in wanted or f"/{end})" in links or f'"{name}.html' in links:
             site.pages[name] = listings.markdown(place, path.read_text(encoding="utf-8"))
-            site.targets[place] = f"{name}.html"
+            site.targets[end] = f"{name}.html"
+    core = [place for place in core if listings.name_of(place) in site.pages]
     site.contents["Source"] = [f"{Path(x).name} <{listings.name_of(x)}>" for x in core]
-
-
-def _duration(folder: Folder, number: str) -> str:
-    record = records.sections(folder)[number]
-    return f" (about {math.ceil(record['seconds'] / 60)} min)" if "seconds" in record else ""
 
 
 def _part_of(number: str) -> str:
@@ -132,7 +127,9 @@ def _relink(targets: dict[str, str], _: Any, page: Any) -> None:
     """A link to what the site lacks, such as a section that was not run, becomes plain text."""
     for link in list(page.findall(lambda node: node.tagname == "reference")):
         path, mark, anchor = link.get("refuri", "").partition("#")
-        if file := targets.get(re.sub(r"^(\.\./)+", "", path)):
-            link["refuri"] = file + mark + anchor
-        elif path and ":" not in path:
+        if not path or ":" in path:
+            continue
+        if files := [file for end, file in targets.items() if f"/{path}".endswith(f"/{end}")]:
+            link["refuri"] = files[0] + mark + anchor
+        else:
             link.parent.replace(link, link.children)

@@ -32,7 +32,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 import skm
 from skm._checks import Array
-from skm.baselines import TunedSVC
+from skm.baselines import NCA_NEIGHBOURS, TunedSVC
 from skm.engine import metrics
 from skm_extras.datasets.tables import Problem
 from skm_study.measure.standings import BLEND
@@ -82,7 +82,8 @@ class Entry:
         size = min(*X.shape, 32)
         nca = NeighborhoodComponentsAnalysis(size, init="pca", random_state=self.seed)
         nca.fit(X[:MOST_NCA_ROWS], y[:MOST_NCA_ROWS])
-        return make_pipeline(numbers, nca, self._neighbour_search().fit(nca.transform(X), y))
+        vote = KNeighborsClassifier(min(NCA_NEIGHBOURS, len(X)), weights="distance")
+        return make_pipeline(numbers, nca, vote.fit(nca.transform(X), y))
 
     def forest(self) -> Any:
         kind = self._by_task(RandomForestClassifier, RandomForestRegressor)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from skm_study.project import StudyError, folders, parameters, sources
+from skm_study.project import StudyError, colophon, folders, parameters, sources
 from skm_study.project.sources import Source
 
 
@@ -120,7 +120,7 @@ def _dispatch(request: argparse.Namespace) -> None:
 
 
 def _describe(source: Source) -> str:
-    lines = [f"{source.number}  {source.title}"]
+    lines = [f"{source.number}  {source.title}{colophon.time_alone(source.number)}"]
     for name, default in source.defaults.items():
         entry = parameters.limits(source.number).get(name, {})
         bounds = f" ({entry['least']:,} to {entry['most']:,})" if "least" in entry else ""

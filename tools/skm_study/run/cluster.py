@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 
-from skm_study.project import StudyError, folders, records
+from skm_study.project import StudyError, records
 from skm_study.run.plan import Plan
 from skm_study.sweep import workers
 from skm_study.sweep.workers import REPEATABLE
@@ -32,9 +32,9 @@ SETTINGS: dict[str, object] = {
 }
 # Python's warnings stay on the terminal, and TensorFlow's notices go to the log. A worker has
 # nothing to save, so it ends without the seconds that Python would spend on tidying up.
-AS_A_WORKER_STARTS = """import atexit, gc, os, sys
-sys.stderr = os.fdopen(os.dup(2), "w", 1)
-os.dup2(os.open({!r}, os.O_WRONLY | os.O_APPEND), 2)
+AS_A_WORKER_STARTS = """import atexit, gc, os
+from skm_study.sweep.workers import divert_notices
+divert_notices({!r})
 atexit.register(os._exit, 0)
 gc.set_threshold(100_000)
 """
@@ -105,10 +105,8 @@ def _local(
 
 
 def _needed_libraries(plan: Plan) -> list[str]:
-    """TensorFlow, if the published tables rest on it. It then loads while the notebooks do."""
-    paths = [folders.published().digests_of(number) for number in plan.numbers]
-    tables = [table for path in paths for table in folders.read_json(path, {}).values()]
-    is_needed = any("src/skm/_backend.py" in table.get("files", {}) for table in tables)
+    """TensorFlow, if a section trains a network. It then loads while the notebooks do."""
+    is_needed = any({"epochs", "steps"} & set(settings) for settings in plan.steps.values())
     return ["tensorflow"] if is_needed else []
 
 

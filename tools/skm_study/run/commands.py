@@ -9,6 +9,7 @@ from skm_study.project.folders import Folder
 from skm_study.publish import site
 from skm_study.run import plan, runner
 from skm_study.run.plan import Plan
+from skm_study.sweep import departures
 from skm_study.verdicts import claims, comparison, prose
 from skm_study.verdicts.comparison import Comparison
 
@@ -64,8 +65,8 @@ def verify(request: Namespace) -> None:
         raise StudyError("\n  ".join(["Verification failed.", *edits]))
     comparisons = _run_and_compare(run)
     ours, theirs = (records.digests(records.outputs(x, *run.numbers)) for x in (run.out, home))
-    n_same = len(ours.items() & theirs.items())
-    print(f"{n_same} of {len(ours)} files are byte-identical to the published ones.")
+    same = [ours[x] == theirs.get(x) for x in ours if not x.endswith(".ipynb")]  # it is a rerun's
+    print(f"{sum(same)} of {len(same)} tables and figures are byte-identical to those published.")
     unchecked = ("held", "moved", "too few seeds")
     if failed := [each.name for each in comparisons if each.failure or each.status in unchecked]:
         raise StudyError(f"Verification failed for {', '.join(failed)}.")
@@ -122,7 +123,12 @@ def _run_and_compare(run: Plan) -> list[Comparison]:
         )
     with runner.locked(run.out):
         published, changes = claims.stored(home), _other_settings(run)
+        edited = [source.number for source in run.steps if departures.has_other_code(source)]
         runner.run(run)
+        if edited:
+            print(
+                f"\nThe code differs from the published run's, in section {prose.listed(edited)}."
+            )
         rerun = [claim for claim in claims.stored(run.out) if claim["section"] in run.numbers]
         comparisons = comparison.compare(published, rerun, changes)
         if published and comparisons:
@@ -153,12 +159,8 @@ def _stale_pages(folder: Folder) -> str:
 
 def _other_settings(run: Plan) -> list[str]:
     """The sections that differ from the published run in more than their seeds."""
-    published, found = records.sections(folders.published()), []
-    for source, settings in run.steps.items():
-        before = source.defaults | published.get(source.number, {}).get("parameters", {})
-        if any(x != before.get(n) for n, x in settings.items() if n not in ("seed", "n_seeds")):
-            found.append(source.number)
-    return found
+    changes = {x.number: departures.of_settings(x, settings) for x, settings in run.steps.items()}
+    return [number for number, names in changes.items() if names.keys() - {"seed", "n_seeds"}]
 
 
 def _edits(home: Folder, rerun: list[str]) -> list[str]:

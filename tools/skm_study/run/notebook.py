@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,12 @@ class Notebooks:
     is_stopped: bool = False
 
     def execute(
-        self, source: Path, page: Path, changes: Parameters, variables: dict[str, str]
+        self,
+        source: Path,
+        page: Path,
+        changes: Parameters,
+        variables: dict[str, str],
+        relink: Callable[[str], str],
     ) -> str:
         """Gives the reason if it fails. Its progress bars and warnings show as they come."""
         page.parent.mkdir(parents=True)
@@ -54,7 +60,7 @@ class Notebooks:
         except RuntimeError as error:  # the kernel died
             return f"{error}. See {self.log}"
         notebook.metadata = nbformat.read(source, as_version=4).metadata
-        nbformat.write(_tidied(notebook), page)
+        nbformat.write(_tidied(notebook, relink), page)
         return ""
 
     def stop(self) -> None:
@@ -88,8 +94,8 @@ class Notebooks:
         return Manager
 
 
-def _tidied(notebook: Any) -> Any:
-    """Without what would differ between two runs."""
+def _tidied(notebook: Any, relink: Callable[[str], str]) -> Any:
+    """Without what would differ between two runs, and with links that work from its new place."""
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         cell.metadata = {"tags": tags} if tags else {}
@@ -97,6 +103,10 @@ def _tidied(notebook: Any) -> Any:
             cell.id = "injected-parameters"
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for data in (x.data for x in cell.outputs if "text/markdown" in x.get("data", {})):
+                data["text/markdown"] = relink(data["text/markdown"])
+        else:
+            cell.source = relink(cell.source)
     return notebook
 
 

@@ -15,8 +15,6 @@ from skm_study.project.parameters import Parameters
 from skm_study.project.sources import SUMMARY, Source
 from skm_study.sweep import workers
 
-LONGEST_FOLDER_NAME = 80
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -75,7 +73,8 @@ def for_drawing(request: Namespace) -> Plan:
     past = {} if out == folders.published() else made
     steps = {x: x.settings(past.get(x.number, {}).get("parameters", {})) for x in chosen}
     reuse = "refactored" if request.refactored else "figures"
-    table_folder = Path(folders.read_json(out.table_folder, "")).resolve()
+    stored = folders.read_json(out.table_folder, "")
+    table_folder = Path(stored) if stored else None
     return Plan(steps, out, request.jobs or cpu_count(), reuse, table_folder=table_folder)
 
 
@@ -106,11 +105,7 @@ def _folder_name(chosen: list[Source], wanted: Parameters, quick: bool) -> str:
         words += [source.number for source in chosen if source.number != SUMMARY] or [SUMMARY]
     if "seed" in wanted or not quick:
         words.append(f"seed-{wanted.get('seed', chosen[0].defaults.get('seed', 0))}")
-    words += [f"{name}-{value}" for name, value in sorted(wanted.items()) if name != "seed"]
-    name = re.sub(r"[^\w.]+", "-", "-".join(words)).strip("-")
-    if len(name) <= LONGEST_FOLDER_NAME:
-        return name
-    return f"{name[:LONGEST_FOLDER_NAME]}-{zlib.crc32(name.encode()):08x}"
+    return parameters.as_name(words, {name: x for name, x in wanted.items() if name != "seed"})
 
 
 def _checked_folder(folder: Path) -> Path:

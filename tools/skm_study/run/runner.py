@@ -3,22 +3,24 @@
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from threading import Lock
 
 from filelock import FileLock, Timeout
 
-from skm_study.project import StudyError, advice, folders, records
+from skm_study.project import StudyError, advice, folders, links, records
 from skm_study.project.folders import Folder, Run
 from skm_study.project.sources import SUMMARY, Source
 from skm_study.run import cluster
 from skm_study.run.notebook import Notebooks
 from skm_study.run.plan import Plan
+from skm_study.sweep import digests
 from skm_study.sweep.sweeps import StaleTable
 from skm_study.verdicts import claims, prose
 
@@ -85,7 +87,7 @@ def _run_section(plan: Plan, source: Source, notebooks: Notebooks) -> None:
     told = Run(scratch.root, plan.out.root, study.root, plan.reuse, plan.table_folder or Path())
     page = scratch.rendered / source.path.name
     changes = source.changes(plan.steps[source])
-    failure = notebooks.execute(source.path, page, changes, told.as_variables())
+    failure = notebooks.execute(source.path, page, changes, told.as_variables(), _relinker(plan))
     if failure or not scratch.claims.exists():
         report = f"Section {source.name} failed: {failure or 'it never called section.finish()'}"
         if page.exists():
@@ -102,6 +104,14 @@ def _run_section(plan: Plan, source: Source, notebooks: Notebooks) -> None:
         if claim["core"] and not plan.only_draws:
             lines += [f"  {claims.outcome(claim)}: {claim['statement']}. {prose.measured(claim)}"]
     _say("\n".join(lines))
+
+
+def _relinker(plan: Plan) -> Callable[[str], str]:
+    """The page of a user's table may be passed on, so it names no folder outside its own."""
+    is_private = plan.table_folder and not plan.out.root.is_relative_to(folders.published().root)
+    place = folders.published() if is_private else plan.out
+    numbers = {*plan.numbers, *records.sections(plan.out)}
+    return partial(links.rebased, here=place.rendered, run=place, numbers=numbers)
 
 
 def _move_outputs(plan: Plan, source: Source, scratch: Folder, seconds: float) -> None:
@@ -122,6 +132,7 @@ def _move_outputs(plan: Plan, source: Source, scratch: Folder, seconds: float) -
             "versions": records.versions(),
         }
     record |= {"parameters": settings, "page": records.page_digest(source), "files": files}
+    record["cells"] = digests.of_cells(source.code)
 
     moves = {path: out.root / path.relative_to(scratch.root) for path in drafts}
     with folders.replacing(own - kept, moves):

@@ -18,9 +18,6 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from skm_study.project.folders import PACKAGES
-from skm_study.sweep import imports
-
 NOT_CODE = ("annotation", "returns", "type_comment", "kind")
 
 
@@ -28,7 +25,7 @@ class Reading:
     """Reads values down to plain lists, and notes where they lead."""
 
     def __init__(self) -> None:
-        self.names: set[str] = set()  # dotted, of what is defined in some module
+        self.modules: set[str] = set()
         self.texts: set[str] = set()  # any of which may name a file
         self._seen: list[FunctionType | type] = []
 
@@ -37,7 +34,7 @@ class Reading:
             self.texts.add(str(value))
             return repr(str(value))
         if inspect.ismodule(value):
-            self.names.add(value.__name__)
+            self.modules.add(value.__name__)
             return value.__name__
         if isinstance(value, FunctionType | type):
             return self._definition(value)
@@ -73,9 +70,8 @@ class Reading:
         return [name, self.plain(getattr(value, "__wrapped__", None))]
 
     def _named(self, module: str, name: str) -> str:
-        """Without the path inside its package, so that moving a file retrains nothing."""
-        self.names.add(f"{module}.{name}")
-        return f"{module.split('.')[0]}.{name}"
+        self.modules.add(module)
+        return f"{module}.{name}"
 
     def _definition(self, value: FunctionType | type) -> Any:
         name = self._named(value.__module__, value.__qualname__)
@@ -92,15 +88,13 @@ class Reading:
     def _function(self, function: FunctionType) -> Any:
         read = sorted(_globals_read(function.__code__) & set(function.__globals__))
         values = {name: function.__globals__[name] for name in read}
-        modules = {name: x.__name__ for name, x in values.items() if inspect.ismodule(x)}
         trees = _trees_of(function.__code__)
-        for tree in trees:
-            self.names.update(imports.names_in(tree, modules))
-            constants = [x.value for x in ast.walk(tree) if isinstance(x, ast.Constant)]
-            self.texts.update(x for x in constants if isinstance(x, str))
-        for name, module in modules.items():
-            if trees and module.split(".")[0] in PACKAGES:  # the trees say which part of it is used
-                values[name] = module.split(".")[-1]
+        for node in (node for tree in trees for node in ast.walk(tree)):
+            match node:
+                case ast.Constant(str(text)):
+                    self.texts.add(text)
+                case ast.ImportFrom(str(module)) | ast.alias(module):
+                    self.modules.add(module)
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
         state = [values, enclosed, function.__defaults__, function.__kwdefaults__, vars(function)]
         return [shape(trees) or marshal.dumps(function.__code__), self.plain(state)]
@@ -108,6 +102,14 @@ class Reading:
 
 def of(content: object) -> str:
     return hashlib.sha256(repr(content).encode()).hexdigest()
+
+
+def of_cells(cells: list[str]) -> str:
+    """Of a notebook's code. A cell that is not plain Python counts as it is written."""
+    try:
+        return of([shape(ast.parse(cell)) for cell in cells])
+    except SyntaxError:
+        return of(cells)
 
 
 def shape(node: Any) -> Any:

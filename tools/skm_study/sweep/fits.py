@@ -14,8 +14,6 @@ def fit_once(model: Any, X: Any, y: Any, **options: Any) -> Any:
 
     The `skm` command names a folder for them, and empties it after each run, so none is stale.
     """
-    if hasattr(model, "keep_epochs"):  # one section may want the learning curve of another's fit
-        model.set_params(keep_epochs=True)
     folder = os.environ.get("SKM_FITS")
     if not folder or getattr(model, "random_state", 0) is None:
         return model.fit(X, y, **options)

@@ -4,14 +4,13 @@ import io
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from skm_study.project import StudyError, folders, records
-from skm_study.project.folders import Folder, Run, is_ours
-from skm_study.sweep import digests, imports, inputs, seeds, workers
+from skm_study.project.folders import Folder, Run
+from skm_study.sweep import digests, inputs, seeds, workers
 
 Experiment = Callable[..., list[dict[str, Any]] | pd.DataFrame]
 Grid = Mapping[str, Sequence[Any]]
@@ -28,48 +27,50 @@ class Sweeps:
     def __init__(self, number: str, run: Run) -> None:
         self.number, self.reuse = number, run.reuse
         self.out, self.destination = Folder(run.out), Folder(run.destination)
-        self.trains = self.reuse in ("", "resume")
-        self.files: list[str] = []
-        self.code: set[Path] = set()  # the files of what the experiments name
+        self.trains = self.reuse not in ("figures", "refactored")
+        self.records: dict[str, Record] = {}  # by the table's file
+
+    def file_of(self, experiment: Experiment) -> str:
+        return f"{self.number}_{experiment.__name__}.csv"
 
     def table(
         self, experiment: Experiment, base_seed: int, runs: Sequence[int], grid: Grid
-    ) -> pd.DataFrame:
-        file, reading = f"{self.number}_{experiment.__name__}.csv", digests.Reading()
-        record = {
+    ) -> tuple[pd.DataFrame, bool]:
+        """And whether it was read, in place of training."""
+        file, reading = self.file_of(experiment), digests.Reading()
+        self.records.pop(file, None)
+        record: Record = {
             "experiment": digests.of(reading.plain([experiment, base_seed, runs, grid])),
-            "files": inputs.of(imports.files_under(reading.names)),
+            "files": inputs.library(),
             "versions": digests.of(records.versions()),
         }
-        if self.reuse and (stored := self._stored(file, record)):
+        if stored := self.reuse and self._stored(file, record):
             text, record = stored
         else:
-            watch = partial(inputs.watched, code=list(record["files"]), texts=list(reading.texts))
+            named = list(map(folders.in_project, inputs.named_by(reading)))
+            watch = partial(inputs.watched, named=named)
             rows, record["files"] = self._trained(experiment, watch, base_seed, runs, grid)
             text = rows.to_csv(index=False, float_format="%.6g", lineterminator="\n")
             self._write(self.destination.unfinished, file, text, record)
         self._write(self.out, file, text, record)
-        self.files.append(file)
-        self.code.update(path for name in reading.names for path in imports.files_of(name))
+        self.records[file] = record
         # Reading it back means that every figure and verdict follows from the stored digits.
-        return pd.read_csv(io.StringIO(text), keep_default_na=False, na_values=[""])
+        return pd.read_csv(io.StringIO(text), keep_default_na=False, na_values=[""]), bool(stored)
 
     def _stored(self, file: str, wanted: Record) -> tuple[str, Record] | None:
         """The table, if it is still good, and its record as of now."""
-        places = [self.destination]
-        if self.trains:
-            places.append(self.destination.unfinished)
+        others = {"resume": [self.destination.unfinished], "lab": [folders.published()]}
         fault = "is missing, or has no record of what it rests on"
-        for folder in places:
+        for folder in [self.destination, *others.get(self.reuse, [])]:
             path = folder.results / file
             past = folders.read_json(folder.digests_of(self.number), {}).get(file, {})
             if "files" in past and path.exists():
                 text = path.read_bytes().decode()
-                opened = [x for x in map(folders.from_project, past["files"]) if not is_ours(x)]
-                files = inputs.merged([wanted["files"], inputs.of(opened)])
-                now = wanted | {"table": digests.of(text), "files": files}
+                files = inputs.of(map(folders.from_project, past["files"])) | wanted["files"]
+                now = wanted | {"table": digests.of(text), "files": dict(sorted(files.items()))}
                 if not (fault := self._fault(past, now)):
-                    return text, now | {"versions": past["versions"]}
+                    mark = {"refactored": True} if files != past["files"] else {}
+                    return text, past | {"files": now["files"]} | mark
         if not self.trains:
             raise StaleTable(f"results/{file} {fault}.")
         return None

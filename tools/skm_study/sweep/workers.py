@@ -126,11 +126,16 @@ def _with_joblib(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[D
         raise StudyError(WERE_KILLED) from error
 
 
-def _quieten() -> None:
+@cache  # Dask starts a worker's code twice
+def divert_notices(path: str) -> None:
     """Python's warnings still show, but not the notices that TensorFlow prints at any log level."""
+    sys.stderr = os.fdopen(os.dup(2), "w", 1)
+    os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), 2)
+
+
+def _quieten() -> None:
     if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":
-        sys.stderr = os.fdopen(os.dup(2), "w", 1)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        divert_notices(os.devnull)
 
 
 def _with_dask(experiments: Sequence[Any], seeds: Sequence[int]) -> Iterator[Done]:

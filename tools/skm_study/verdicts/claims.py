@@ -23,6 +23,8 @@ ORIGINS = {
 }
 VERDICTS = ("supported", "contradicted", "inconclusive")
 OUTCOMES = ("supported", "contradicted", "no difference", "inconclusive")
+NEEDED = ("statement", "experiment", "statistic")
+OPEN = "the interval includes the threshold"
 NEGLIGIBLE = 0.005  # in accuracy
 # What the claims of earlier releases lacked.
 NEWER_FIELDS: dict[str, Any] = {"negligible": False, "revised": False}
@@ -42,8 +44,8 @@ def rules() -> dict[str, dict[str, Any]]:
     for name, rule in found.items():
         if rule["origin"] not in ORIGINS:
             raise StudyError(f"claims.toml: the origin of {name} must be one of {list(ORIGINS)}.")
-        if not ({"statement", "statistic"} <= set(rule) and ("above" in rule) != ("below" in rule)):
-            raise StudyError(f"claims.toml: {name} needs statement, statistic, and above or below.")
+        if not (set(NEEDED) <= set(rule) and ("above" in rule) != ("below" in rule)):
+            raise StudyError(f"claims.toml: {name} needs {', '.join(NEEDED)}, and above or below.")
     return found
 
 
@@ -74,7 +76,7 @@ def judge(
         raise StudyError(f"There is no claim {name}. Add it to verdicts/claims.toml first.")
     rule = rules()[name]
     if rule.get("needs_learning", False) != (reference_accuracy is not None):
-        raise ValueError(f"{name}: reference_accuracy goes with needs_learning in claims.toml")
+        raise ValueError(f"{name}: a reference goes with needs_learning in claims.toml")
     reference = _rounded(reference_accuracy)
     claim = {
         "id": name,
@@ -89,6 +91,7 @@ def judge(
         "core": rule.get("core", False),
         "revised": "first" in rule,
         "first_rule": None,
+        "data": f"{rule['section']}_{rule['experiment']}.csv",
     }
     if first is not None:
         first_rule = {"moot": rule.get("moot", {})} | rule["first"]
@@ -119,7 +122,7 @@ def _applied(
         value = low = high = None
     elif reference is not None and reference <= guesses.learned_above:
         reason = (
-            f"the reference model has not learned (it scores {reference:.3f}, "
+            f"the reference model has not learned (its median is {reference:.3f}, "
             f"not above {guesses.learned_above}), and so can show nothing"
         )
     elif estimate.method != "exact" and estimate.n < FEWEST_SEEDS:
@@ -133,7 +136,7 @@ def _applied(
     elif margin and max(-low, high) <= margin:
         reason, negligible = f"the whole interval lies within ±{margin}", True
     elif low <= threshold <= high:
-        reason = "the interval includes the threshold"
+        reason = OPEN
     elif is_comparison and estimate.median is not None and estimate.median * estimate.value < 0:
         reason = "the mean and the median differ in sign, so a few seeds decide the mean"
     else:

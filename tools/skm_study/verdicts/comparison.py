@@ -18,8 +18,8 @@ STATUSES = {
     "identical": "identical",
     "consistent": "consistent",
     "changed": "changed",
-    "held": "held under the other settings",
-    "moved": "moved under the other settings",
+    "held": "held under the changes",
+    "moved": "moved under the changes",
     "too few seeds": "with too few seeds",
     "new": "new",
 }

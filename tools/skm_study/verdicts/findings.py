@@ -21,7 +21,7 @@ from skm_study.verdicts import claims, prose
 from skm_study.verdicts.claims import Claim
 
 NOT_BORNE_OUT = "**This run does not bear out our summary here.** Its verdicts are:"
-SEARCH_TABLES = ("07_search", "07_trees", "07_rotated", "07_advice")
+SEARCH_TABLES = ("18_search", "18_trees", "18_rotated", "18_advice")
 
 
 @cache
@@ -53,7 +53,8 @@ def text(name: str, judged: Iterable[Claim], guesses: Guesses, values: Mapping[s
 def of_run(folder: Folder) -> dict[str, str]:
     """The findings of the article and the README, by name."""
     judged = claims.stored(folder)
-    values = _counts(judged) | _search(folder) | _causes(folder) | _tables(folder)
+    values = _counts(judged) | _search(folder) | _among_noise(folder) | _tables(folder)
+    values |= _medians(folder) | _steps(folder)
     names = [name for name in written() if not name.isdigit()]
     return {name: text(name, judged, guesses_of(folder), values) for name in names}
 
@@ -90,7 +91,9 @@ def _search(folder: Folder) -> dict[str, Any]:
     trials, trees, rotated, advice = tables
     values = {"n_trials": trials.trial.nunique()}
     best = searches.best(trials[trials.n_features == trials.n_features.max()]).mean()
-    best["Boosted trees"] = trees[trees.n_features == trees.n_features.max()].test.mean()
+    if "rotate" in trees:  # release 0.3.0 kept these rows with the other rotated ones
+        rotated = pd.concat([rotated, trees[trees.n_features == trees.n_features.max()]])
+    best["Boosted trees"] = rotated.query("model == 'Boosted trees' and not rotate").test.mean()
     values |= best.rename(_field).add_suffix("_many").to_dict()
     for name, (_, part) in zip(("again", "rotated"), rotated.groupby("rotate"), strict=True):
         values |= part.groupby("model").test.mean().rename(_field).add_suffix(f"_{name}").to_dict()
@@ -107,19 +110,31 @@ def _advice(rows: pd.DataFrame, guesses: Guesses) -> dict[str, Any]:
     return values | {"n_fresh": rows.seed.nunique()}
 
 
-def _causes(folder: Folder) -> dict[str, Any]:
-    """The seeds in which each head learned the ring, and how trees do on real tables."""
-    if not (tables := records.tables(folder, "17_heads", "17_real_tables")):
+def _among_noise(folder: Folder) -> dict[str, Any]:
+    """On how many real tables the simpler models beat the SKM."""
+    if not (tables := records.tables(folder, "17_real_tables")):
         return {}
-    heads, real_tables = tables
-    final = heads.groupby(["model", "seed"]).test_accuracy.last()
-    learned = (final >= guesses_of(folder).failed_below).groupby("model").sum()
-    errors = standings.errors(real_tables.query("noise"))
-    return learned.rename(_field).to_dict() | {
-        "n_head_runs": heads.seed.nunique(),
+    (rows,) = tables
+    errors = standings.errors(rows.query("noise") if "noise" in rows else rows)  # as in 0.3.0
+    return {
         "tables_won_by_trees": (errors["Boosted trees"] < errors.SKM).sum(),
         "tables_won_by_linear": (errors["Linear model"] < errors.SKM).sum(),
     }
+
+
+def _medians(folder: Folder) -> dict[str, Any]:
+    """Of the post's comparison, as in "nn_svc_median"."""
+    tables = records.tables(folder, "07_accuracies")
+    medians = tables[0].median(numeric_only=True) if tables else pd.Series()
+    return medians.rename(_field).add_suffix("_median").to_dict()
+
+
+def _steps(folder: Folder) -> dict[str, Any]:
+    """How often each head learned the ring at the slow rate, as in "fixed_rows_slow"."""
+    if not (tables := records.tables(folder, "17_steps")):
+        return {}
+    learned = (tables[0].accuracy >= guesses_of(folder).failed_below).groupby(tables[0].model)
+    return {f"{_field(name)}_slow": f"{runs.sum()} of {len(runs)}" for name, runs in learned}
 
 
 def _tables(folder: Folder) -> dict[str, Any]:

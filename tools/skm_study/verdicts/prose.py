@@ -1,16 +1,22 @@
 """Results as Markdown, for the notebooks, the README and the docs."""
 
 import html
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-import numpy as np
-
 from skm_study.measure.intervals import Estimate
-from skm_study.verdicts.claims import ORIGINS, OUTCOMES, Claim, number, outcome, rules
+from skm_study.verdicts.claims import OPEN, ORIGINS, OUTCOMES, Claim, number, outcome, rules
 
 MARKS = {"supported": "✓", "contradicted": "✗", "no difference": "=", "inconclusive": "?"}
+UNITS = {  # the factor, and the word
+    "{points}": (100, " points"),
+    "{percent}": (100, "%"),
+    "{times}": (1, " times"),
+    "{epochs}": (1, " epochs"),
+    "{value}": (1, ""),
+}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -33,7 +39,7 @@ def plain(markdown: str) -> str:
     """For a viewer that cannot show Markdown: without the tags, links and bold that we write."""
     if markdown.startswith("```"):
         return markdown.split("\n", 1)[1].removesuffix("```")
-    text = re.sub(r"</?(?:a|span|sub)\b[^>]*>|\*\*|^> ", "", markdown, flags=re.MULTILINE)
+    text = re.sub(r"(?m)</?(?:a|span|sub|details|summary)\b[^>]*>|\*\*|^> ?", "", markdown)
     text = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", re.sub(r"<br>\n?", " ", text))
     return html.unescape(text).replace("\N{NO-BREAK SPACE}", " ")
 
@@ -43,13 +49,28 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]])) or "none"
 
 
-def points(estimate: Estimate, unit: str = "percentage points") -> str:
-    """A difference in accuracy, in percentage points."""
-    value, low, high = (
-        f"{100 * x:+.1f}".replace("-", "−") for x in (estimate.value, estimate.low, estimate.high)
-    )
-    interval = "" if np.isnan(estimate.low) else f" (95% interval {low} to {high})"
-    return f"{value} {unit}{interval}"
+def signed(value: float, digits: int) -> str:
+    """With a true minus sign, and none before a zero."""
+    return f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def amount(estimate: Estimate, unit: str = "{value}") -> str:
+    return _in_unit(unit, estimate.value, estimate.low, estimate.high)
+
+
+def points(estimate: Estimate) -> str:
+    """A difference in accuracy, as in "2.1 points (1.3 to 2.9)"."""
+    return amount(estimate, "{points}")
+
+
+def _in_unit(unit: str, value: float, low: float, high: float) -> str:
+    """With as many digits as it takes to tell the ends of the interval apart."""
+    factor, word = UNITS[unit]
+    if not high > low:
+        return number(factor * value) + word
+    digits = max(0, math.ceil(math.log10(3 / (factor * (high - low)))))
+    shown, start, end = (signed(factor * x, digits) for x in (value, low, high))
+    return f"{shown}{word} ({start} to {end})"
 
 
 def measured(claim: Claim) -> str:
@@ -75,23 +96,29 @@ def reason(claim: Claim) -> str:
     return f"{outcome(claim).capitalize()} because {claim['reason']}." if claim["reason"] else ""
 
 
-def verdict(claim: Claim) -> str:
-    """One verdict in full, under an anchor named after the claim."""
-    remarks = []
+def verdict(claim: Claim, published: Claim | None = None) -> str:
+    """One line, under an anchor named after the claim, and a fold with the rest."""
+    sentence = _sentence(claim)
+    line = [f'<a id="{claim["id"]}"></a>**{badge(claim)}: {statement(claim)}.**']
+    fold = [f"Rule: {claim['rule']}. Measured: {measured(claim)}, n = {claim['n']}."]
+    if claim["estimate"] is not None:
+        line.append(sentence.replace(_unit(sentence), _amount(claim)) + ".")
     if claim["median"] is not None and claim["estimate"] is not None:
         n_positive = round(claim["share_positive"] * claim["n"])
-        remarks.append(f"The median is {number(claim['median'])}, and {n_positive} are above 0.")
-    remarks += filter(None, [_learned(claim), reason(claim), claim.get("remark")])
-    if first := claim["first_rule"]:
-        remarks.append(f"We revised this rule. By its first version the claim is {outcome(first)}.")
-    elif claim["revised"]:
-        remarks.append("We [revised this rule](../../docs/protocol.md#revised-rules).")
-    rest = "".join(f" {remark}" for remark in remarks)
-    return (
-        f'> <a id="{claim["id"]}"></a>**{badge(claim)}: {statement(claim)}.**<br>\n'
-        f"> Rule: {claim['rule']}. Measured: {measured(claim)}, n = {claim['n']}.{rest} "
-        f"[The values](../../results/{claim['data']})."
-    )
+        fold.append(f"The median is {number(claim['median'])}, and {n_positive} are above 0.")
+    if counts := _learned(claim):
+        learned = claim["learned"]
+        failures_matter = abs(learned["first"] - learned["second"]) >= claim["n"] / 10
+        (line if failures_matter else fold).append(counts)
+        fold.append(_where_both_learned(claim))
+    (fold if claim["negligible"] or claim["reason"] == OPEN else line).append(reason(claim))
+    line.append(claim.get("remark") or "")
+    if published:
+        line.append(f"<br>Published: {_amount(published)}, {outcome(published)}.")
+    fold += [_revision(claim), f"[The values](../results/{claim['data']})."]
+    shown, hidden = (" ".join(filter(None, parts)) for parts in (line, fold))
+    opening = "<details><summary>Rule and details</summary>"
+    return f"> {shown}\n>\n> {opening}\n>\n> {hidden}\n>\n> </details>"
 
 
 def verdict_table(
@@ -130,18 +157,38 @@ def group(claim: Claim) -> str:
     return "exact" if is_check else claim["origin"]
 
 
+def _sentence(claim: Claim) -> str:
+    return rules().get(claim["id"], {}).get("reads", "Measured: {value}")
+
+
+def _unit(sentence: str) -> str:
+    return next((unit for unit in UNITS if unit in sentence), "{value}")
+
+
+def _amount(claim: Claim) -> str:
+    numbers = [math.nan if claim[x] is None else claim[x] for x in ("estimate", "low", "high")]
+    return _in_unit(_unit(_sentence(claim)), *numbers)
+
+
+def _revision(claim: Claim) -> str:
+    revised = "We [revised this rule](../docs/protocol.md#revised-rules)."
+    if first := claim["first_rule"]:
+        return f"{revised} By its first version the claim is {outcome(first)}."
+    return revised if claim["revised"] else ""
+
+
 def _learned(claim: Claim) -> str:
     """Only if some run failed, since a mean then mostly counts the failures."""
     learned = claim["learned"]
     if not learned or claim["estimate"] is None or learned["both"] == claim["n"]:
         return ""
     first, second = rules().get(claim["id"], {}).get("compares", ["The first model", "the second"])
-    counts = (
-        f"{first} learned the ring in {learned['first']} seeds, "
+    return (
+        f"{first} learned the ring in {learned['first']} seeds of {claim['n']}, "
         f"and {second} in {learned['second']}."
     )
-    if not learned["both"]:
-        return counts
-    return (
-        f"{counts} In the {learned['both']} where both did, the mean is {number(learned['lead'])}."
-    )
+
+
+def _where_both_learned(claim: Claim) -> str:
+    both, lead = claim["learned"]["both"], number(claim["learned"]["lead"])
+    return f"In the {both} where both learned it, the mean is {lead}." if both else ""
