@@ -45,7 +45,7 @@ def train(X: np.ndarray, y: np.ndarray) -> keras.Model:
     ]
     encoder = keras.Sequential(layers)
     encoder.compile(keras.optimizers.Adam(0.01), leave_one_out_loss)
-    # Given arrays, `fit` would repeat the same batches in every epoch, and the SKM memorise them.
+    # Given arrays, `fit` would repeat the same batches in every epoch, which harms an SKM.
     batches = tf.data.Dataset.from_tensor_slices((X, y)).shuffle(len(X)).batch(50)
     encoder.fit(batches, epochs=100, shuffle=False, verbose=0)
     return encoder

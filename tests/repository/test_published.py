@@ -100,7 +100,7 @@ def test_every_claim_has_the_verdict_that_its_rule_gives():
 def test_the_answers_to_the_posts_open_questions_are_borne_out():
     """Section 09 states them in words, since it runs before the sections that find them."""
     judged = {claim["id"]: claim for claim in claims.stored(HOME)}
-    assert judged["tables-as-published"]["verdict"] == "contradicted"
+    assert judged["tables-as-published"]["estimate"] > 1
     assert judged["digits-small-data"]["verdict"] != "supported"
     assert judged["digits-batch-of-100"]["estimate"] == pytest.approx(0.01, abs=0.003)
     assert judged["many-classes-break-batches"]["verdict"] == "supported"

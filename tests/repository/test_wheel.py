@@ -9,6 +9,7 @@ from pages import leaks, site_problems
 
 from skm_study.project import folders, sources
 from skm_study.project.folders import Folder
+from skm_study.sweep import inputs
 from skm_study.sweep.workers import REPEATABLE
 from skm_study.verdicts import claims
 
@@ -20,13 +21,18 @@ def test_the_wheel_runs_the_whole_study_at_toy_size(tmp_path):
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
     assert (tmp_path / "installed" / "skm" / "py.typed").exists()
 
+    installed = {"PYTHONPATH": str(tmp_path / "installed")}
+    code = "from skm_study.sweep import inputs; print(inputs.library())"
+    digest = subprocess.check_output([sys.executable, "-c", code], env=os.environ | installed)
+    assert digest.decode().strip() == str(inputs.library())  # or pages would say that it differs
+
     # A fit of a few steps spends its time compiling, so XLA is told not to optimise.
     quick_to_compile = {"XLA_FLAGS": "--xla_backend_optimization_level=0"}
     as_a_user = {name: x for name, x in os.environ.items() if name not in REPEATABLE}
     run = subprocess.run(
         [sys.executable, "-m", "skm_study", "reproduce", "--quick", "--jobs", "1"],
         cwd=tmp_path,
-        env=as_a_user | quick_to_compile | {"PYTHONPATH": str(tmp_path / "installed")},
+        env=as_a_user | quick_to_compile | installed,
         capture_output=True,
         text=True,
     )

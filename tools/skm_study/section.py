@@ -198,6 +198,8 @@ class Section:
             )
         if self.number not in (sources.SUMMARY, sources.YOUR_TABLE):
             self.say(colophon.to_rerun(self._source, self.settings))
+        if any(rule["section"] == self.number for rule in claims.rules().values()):
+            self.say(prose.HOW_TO_READ)
 
     def _check_current(self, *tables: str) -> None:
         """Cells may run in any order, and leave values from other settings behind."""

@@ -161,7 +161,7 @@ def test_a_verdict_counts_and_names_the_models_that_learned_only_if_some_failed(
 
 
 def test_a_verdict_is_one_line_with_its_rule_in_a_fold():
-    claim = claims.judge("svm-lost-in-noise", Estimate(0.0998, 0.0751, 0.1244, 100, "t"))
+    claim = claims.judge("svm-lost-in-noise", Estimate(0.102, 0.0751, 0.1244, 100, "t"))
     published = claim | {"estimate": 0.374, "low": 0.369, "high": 0.379, "verdict": "supported"}
     line, fold = prose.verdict(claim | {"remark": "But."}, published).split("<details>")
     assert prose.plain(line).strip() == (
@@ -174,3 +174,10 @@ def test_a_verdict_is_one_line_with_its_rule_in_a_fold():
 @pytest.mark.parametrize("name", claims.rules())
 def test_each_claim_reads_in_one_unit(name):
     assert sum(unit in claims.rules()[name]["reads"] for unit in prose.UNITS) == 1
+
+
+@pytest.mark.parametrize(("worst", "is_told"), [(0.6, True), (0.89, False)])
+def test_the_median_stays_in_sight_if_a_few_failures_make_the_mean(worst, is_told):
+    lead = intervals.lead(np.full(30, 0.91), [worst] * 2 + [0.9] * 28, 0.8)
+    line, _ = prose.verdict(claims.judge("skm-more-accurate", lead)).split("<details>")
+    assert ("In the median seed it is 1.0." in line) == is_told

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
@@ -47,7 +47,6 @@ REGIONS = {"hole": "#222222", "ring": "#AA3377", "outside": "#88BBCC"}
 CLASSES = ("#88BBCC", "#AA3377")
 PREDICTION = LinearSegmentedColormap.from_list("prediction", [CLASSES[0], "white", CLASSES[1]])
 AGAINST_BLEND = LinearSegmentedColormap.from_list("blend", ["#E66101", "#F6F6F6", "#8E6BBF"])
-TEN_CLASSES = ListedColormap(sns.color_palette("colorblind", 10))
 SAMPLING = {"random": "#CC6677", "stratified": COLOURS["SKM"]}
 GREY = "#777777"
 NAMES = ("Not in the ring (0)", "In the ring (1)")

@@ -136,7 +136,8 @@ def _source_folders() -> list[Path]:
 
 def in_project(path: Path) -> str:
     """Where a checkout has this file. One that lies outside keeps its whole path."""
-    for place, folder in _places().items():
+    deepest_first = sorted(_places().items(), key=lambda place: -len(place[1].parts))
+    for place, folder in deepest_first:
         if path.is_relative_to(folder):
             return Path(place, path.relative_to(folder)).as_posix()
     return str(path)

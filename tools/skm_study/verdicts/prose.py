@@ -7,16 +7,29 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from skm_study.measure.intervals import Estimate
-from skm_study.verdicts.claims import OPEN, ORIGINS, OUTCOMES, Claim, number, outcome, rules
+from skm_study.verdicts.claims import (
+    NEGLIGIBLE,
+    OPEN,
+    ORIGINS,
+    OUTCOMES,
+    Claim,
+    number,
+    outcome,
+    rules,
+)
 
 MARKS = {"supported": "✓", "contradicted": "✗", "no difference": "=", "inconclusive": "?"}
-UNITS = {  # the factor, and the word
-    "{points}": (100, " points"),
-    "{percent}": (100, "%"),
-    "{times}": (1, " times"),
-    "{epochs}": (1, " epochs"),
-    "{value}": (1, ""),
+UNITS = {  # the factor, the word, and the fewest steps of the last digit across an interval
+    "{points}": (100, " points", 3),
+    "{percent}": (100, "%", 3),
+    "{epochs}": (1, " epochs", 3),
+    "{times}": (1, " times", 10),
+    "{value}": (1, "", 10),
 }
+HOW_TO_READ = (
+    "A verdict's number is a mean over the runs, with its 95% interval in brackets. "
+    "Its *points* are percentage points."
+)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -65,10 +78,12 @@ def points(estimate: Estimate) -> str:
 
 def _in_unit(unit: str, value: float, low: float, high: float) -> str:
     """With as many digits as it takes to tell the ends of the interval apart."""
-    factor, word = UNITS[unit]
+    factor, word, steps = UNITS[unit]
     if not high > low:
         return number(factor * value) + word
-    digits = max(0, math.ceil(math.log10(3 / (factor * (high - low)))))
+    digits = max(
+        int(abs(factor * value) < 10), math.ceil(math.log10(steps / factor / (high - low)))
+    )
     shown, start, end = (signed(factor * x, digits) for x in (value, low, high))
     return f"{shown}{word} ({start} to {end})"
 
@@ -106,6 +121,7 @@ def verdict(claim: Claim, published: Claim | None = None) -> str:
     if claim["median"] is not None and claim["estimate"] is not None:
         n_positive = round(claim["share_positive"] * claim["n"])
         fold.append(f"The median is {number(claim['median'])}, and {n_positive} are above 0.")
+        line.append(_typical(claim))
     if counts := _learned(claim):
         learned = claim["learned"]
         failures_matter = abs(learned["first"] - learned["second"]) >= claim["n"] / 10
@@ -168,6 +184,14 @@ def _unit(sentence: str) -> str:
 def _amount(claim: Claim) -> str:
     numbers = [math.nan if claim[x] is None else claim[x] for x in ("estimate", "low", "high")]
     return _in_unit(_unit(_sentence(claim)), *numbers)
+
+
+def _typical(claim: Claim) -> str:
+    """Only if a few failed runs have pulled the mean far from it, since figures show the median."""
+    gap = abs(claim["estimate"] - claim["median"])
+    if not claim["learned"] or gap < max(NEGLIGIBLE, abs(claim["estimate"]) / 5):
+        return ""
+    return f"In the median seed it is {signed(100 * claim['median'], 1)}."
 
 
 def _revision(claim: Claim) -> str:
