@@ -27,7 +27,7 @@ UNITS = {  # the factor, the word, and the fewest steps of the last digit across
     "{value}": (1, "", 10),
 }
 HOW_TO_READ = (
-    "A verdict's number is a mean over the runs, with its 95% interval in brackets. "
+    "A verdict sums up all the runs, mostly by their mean, with a 95% interval in brackets. "
     "Its *points* are percentage points."
 )
 
