@@ -176,8 +176,9 @@ class Section:
         if self._answer:
             answer = findings.text(self.number, judged, self.guesses, values)
             self._answer.update(self._markdown(answer), raw=True)
-        used = [x for name, x in self._namespace.items() if not name.startswith("_")]
-        self.say(colophon.text(self._source, self.settings, used, self.sweeps.records))
+        if self.number != sources.SUMMARY:
+            used = [x for name, x in self._namespace.items() if not name.startswith("_")]
+            self.say(colophon.text(self._source, self.settings, used, self.sweeps.records))
 
     def _say_how_it_differs(self, changes: parameters.Parameters) -> None:
         if shown := parameters.showable(changes):

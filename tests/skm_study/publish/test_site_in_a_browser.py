@@ -89,7 +89,7 @@ def test_the_site_is_whole_and_needs_no_network(pages):
 @pytest.mark.parametrize(
     ("query", "place", "words"),
     [
-        ("learning rate", "index.html#in-a-network-of-yours", "Learning rate"),
+        ("learning rate", "17_why_it_works.html#at-a-high-learning-rate", "high learning rate"),
         ("save", "manual-estimators.html#saving", "A saved model"),
         ("install", "manual-install.html#installing", "Installing"),
         ("perceptron mistake", "10_perceptron_and_kernels.html#", "10 From the perceptron"),

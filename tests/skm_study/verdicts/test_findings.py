@@ -62,13 +62,11 @@ def test_the_search_of_an_earlier_release_is_found_in_section_07(folder):
 
 def test_the_article_counts_the_runs_that_end_on_the_ring(folder):
     ends = {"Free centres": [0.6, 0.79], "Fixed rows": [0.8, 0.6, 0.6], "Rows drawn anew": [0.9]}
+    ends["Rows drawn anew, half of each class"] = [0.6]
     rows = [{"model": name, "accuracy": x} for name, accuracies in ends.items() for x in accuracies]
     pd.DataFrame(rows).to_csv(folder.results / "17_steps.csv")
-    assert re.findall(r"\d+ of \d+", findings.of_run(folder)["why"]) == [
-        "0 of 2",
-        "1 of 3",
-        "1 of 1",
-    ]
+    counts = re.findall(r"\d+ of \d+", findings.of_run(folder)["why"])
+    assert counts == ["0 of 2", "1 of 3", "1 of 1", "0 of 1"]
 
 
 def test_a_negative_number_has_a_minus_sign(folder):
