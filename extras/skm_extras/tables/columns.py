@@ -48,7 +48,7 @@ class Column:
             if self._typed is not None:  # a workbook's own numbers show no mark
                 self.format = replace(self.format, decimal=None)
             if not given and (why := self._why_text(is_target)):
-                self.notes.append(f"was read as text, as {why}. numbers={[name]} overrules that")
+                self.notes.append(f"was read as text, as {why}. Or pass {self.added_to('numbers')}")
                 self.readings = {}
         if not self.readings:
             self._read_labels(given, is_target)
@@ -111,6 +111,9 @@ class Column:
         first = np.flatnonzero(rows)[:1]
         cell = f"{listed(self.cells(first))} in column {self.name!r}"
         return ValueError(f"Line {self.lines[first[0]]} has {cell}, {reason}.")
+
+    def added_to(self, keyword: str) -> str:
+        return self.options.adding(keyword, self.name)
 
     def rows_with(self, pattern: str) -> Array:
         is_found = pc.match_substring_regex(self._cells, f"^(?:{pattern})$")
@@ -187,7 +190,7 @@ class Column:
 
     def _doubt(self, rows: Array, what: str = "") -> ValueError:
         doubt = f"and the file does not show {DOUBTS[what or self.format.kind]}"
-        return self.refusal(rows, f"{doubt}. If the cells are labels, pass text={[self.name]}")
+        return self.refusal(rows, f"{doubt}. If the cells are labels, pass {self.added_to('text')}")
 
     def _refuse(self, is_bad: Array, reason: str) -> None:
         for line, cell in zip(self.lines[is_bad].tolist(), self.cells(is_bad), strict=True):

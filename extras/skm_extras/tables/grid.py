@@ -51,6 +51,11 @@ class Options:
         """These match a number however it is written."""
         return [x for x in pd.to_numeric(self.missing_cells, errors="coerce") if not np.isnan(x)]
 
+    def adding(self, keyword: str, value: object) -> str:
+        """As in "text=['zip', 'ward']". Advice replaces a list, so it keeps what that holds."""
+        given = getattr(self, keyword)
+        return f"{keyword}={[given, value] if isinstance(given, str) else [*given, value]}"
+
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ",") or self.day_first not in (None, True, False):
             raise ValueError("decimal must be '.' or ',', and day_first must be True or False.")

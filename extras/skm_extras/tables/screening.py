@@ -20,13 +20,13 @@ _PERSON = (
     "|user|account|member|student|employee|household|speaker) ?(id|no|nr|num|number|name|code|#)?"
 )
 _COUNTER = r"\b(index|number|no|nr|num|row)\b|#"
-_SAVED_INDEX = r"Unnamed: 0(\.\d+)*|index|level_0|__index_level_0__|\.\.\.1"  # by pandas or R
+_SAVED_INDEX = r"Unnamed: 0(\.\d+)*|index|level_0|__index_level_0__|\.\.\.1|rownames"
 _CODE = r"[^\W\d]\D*(\d+\D*|[\d_/-]+)|#\d+"  # a name and a number, as in INV-2023-17
 _WITH_MONTH = rf"(?i)(?=.*\d)(?=.*(?<![a-z]){MONTH}(?![a-z])).{{5,40}}"
 _MONTH_AS_NUMBER = r"(?:0?[1-9]|1[0-2])[.,](?:19|20)\d\d"
 _UNREAD = (
     "in a pattern that cannot be read. Write dates as in 2024-01-31, and one number to a cell. "
-    "Or pass {0}={1}, or text={1} if they are labels"
+    "Or pass {}, or {} if they are labels"
 )
 _TOTAL = "(?i)(totals?|sum|summe|gesamt):?"
 _SUBTOTAL = "(?i)(sub|grand)[- ]?totals?:?"
@@ -41,7 +41,7 @@ def why_unusable(column: Column, is_wanted: bool) -> str | None:
         return "it has no values"
     if not is_wanted and (role := role_of(column)):
         keyword = "numbers" if column.readings else "text"
-        return f"it looks like {role}. To keep it, pass {keyword}={[column.name]}"
+        return f"it looks like {role}. To keep it, pass {column.added_to(keyword)}"
     return None
 
 
@@ -53,17 +53,18 @@ def names_individuals(column: Column) -> bool:
 
 def check_readable(column: Column) -> None:
     """Refuse a column that would otherwise be silently dropped, or taken for what it is not."""
+    as_numbers, as_text = column.added_to("numbers"), column.added_to("text")
     if column.format.kind == "number":
         if (code := _code_for_missing(column.values, column.options.missing_numbers)) is not None:
             raise column.refusal(
                 column.values == code,
                 f"which lies far from all its other values. If it stands for a missing one, pass "
-                f"missing=[{code:g}], or else numbers={[column.name]}",
+                f"{column.options.adding('missing', int(code))}, or else {as_numbers}",
             )
         if all(re.fullmatch(_MONTH_AS_NUMBER, x) for x in column.sample) and column.n_values > 2:
-            raise column.refusal(column.is_present, _UNREAD.format("numbers", [column.name]))
+            raise column.refusal(column.is_present, _UNREAD.format(as_numbers, as_text))
     elif not column.readings and _has_unread_pattern(column):
-        raise column.refusal(column.is_present, _UNREAD.format("drop", [column.name]))
+        raise column.refusal(column.is_present, _UNREAD.format(column.added_to("drop"), as_text))
 
 
 def _code_for_missing(values: Array, declared: list[float]) -> float | None:
@@ -127,7 +128,8 @@ def totals(columns: list[Column], trusted: set[str]) -> dict[int, str]:
             is_named[-3:] |= first.rows_with(f"{_TOTAL}|average|mean")[-3:]
     n_sums, n_numbers, evidence = np.zeros((3, len(lines)))
     for column in (x for x in columns if x.format.kind == "number" and x.name not in trusted):
-        is_number = ~(np.isnan(column.values) | is_named)
+        is_code = np.isin(column.values, column.options.missing_numbers)
+        is_number = ~(np.isnan(column.values) | is_code | is_named)
         values, n_numbers = np.where(is_number, column.values, 0), n_numbers + is_number
         sizes, half = np.abs(values), values.sum() / 2
         if (n_others := np.count_nonzero(sizes) - 1) > 1 and half:

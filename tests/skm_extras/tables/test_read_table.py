@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import random
+import re
 import subprocess
 import sys
 import warnings
@@ -15,6 +16,7 @@ from pandas.testing import assert_frame_equal
 from skm_extras.datasets.tables import FOLDER
 from skm_extras.tables import grid, read_table, text
 from skm_extras.tables.table import Table
+from skm_study.project import parameters
 
 CLEAN = "size,°C,city,y\n1,2.5,Köln,a\n2,-0.25,Zürich,b\n3,,Köln,a\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -729,3 +731,20 @@ def test_a_table_in_any_convention_is_read_back_or_refused(write):
         centuries = [-36_525, 0, 36_525] if dated in SHORT_DATES else [0]
         assert set(table.X.day - days) in [{shift} for shift in centuries], content
     assert 10 < n_refused < 60
+
+
+@pytest.mark.parametrize("code", [1057448, -99999999, 123456789012345, 1e22])
+def test_the_advice_for_a_far_value_works_when_pasted_again_and_again(write, code):
+    incomes = np.arange(40) + 100
+    frame = pd.DataFrame({"a": [*incomes, code, code], "b": [999999, 999999, *incomes]})
+    path, options = write(frame.assign(y=np.arange(42) / 4).to_csv(index=False)), {}
+    for _ in frame:
+        with pytest.raises(ValueError, match="far from all") as refusal:
+            read_table(path, "y", **options)
+        options = parameters.parse(re.findall(r"missing=\[.*?\]", str(refusal.value)))
+    assert read_table(path, "y", **options)[0].isna().sum().tolist() == [2, 2]
+
+
+def test_advice_keeps_the_columns_that_were_already_named(write):
+    with pytest.raises(ValueError, match=re.escape("text=['k', 'x']")):
+        read_table(write(with_column(["Jan-23", "Feb-23", "Mar-23"])), "y", text="k")

@@ -1,6 +1,7 @@
 """`make analyze`, from the command to the page."""
 
 import pickle
+import re
 import subprocess
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import given, strategies as st
 from markdown_it import MarkdownIt
 from pages import Page
+from projects import without_a_cluster
 
 from skm_study.analyze import your_table
 from skm_study.project import folders, sources
@@ -159,3 +161,15 @@ def test_escaped_text_is_shown_as_written(text):
     shown = MarkdownIt().render(prose.escaped(text)).replace("<span>$</span>", "$")
     plain = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     assert shown == f"<p>{plain}</p>\n"
+
+
+def test_the_manuals_pair_of_skm_commands_runs_as_printed(tmp_path, monkeypatch):
+    manual = (folders.published().root / "docs" / "your-table.md").read_text(encoding="utf-8")
+    analyze, predict = (x.split() for x in re.findall(r"`skm ((?:analyze|predict) .*?)`", manual))
+    rows = pd.DataFrame({"height": np.arange(40) / 3, "collector": "a", "notes": "b"})
+    monkeypatch.chdir(tmp_path)
+    rows.assign(species=np.where(rows.height > 6, "oak", "fern")).to_csv("plants.csv", index=False)
+    rows.to_csv("new.csv", index=False)
+    with without_a_cluster():
+        assert main([*analyze, "--quick"]) == main(predict) == 0
+    assert len(pd.read_csv("runs/plants/predictions/new.csv")) == 40

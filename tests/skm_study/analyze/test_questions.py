@@ -82,6 +82,37 @@ def test_so_are_a_few_animals_and_shops_that_only_the_target_tells_apart(found):
     assert found(SHOPS.rename(columns={"store_id": "PATNO"})) == ["a new 'PATNO'"]
 
 
+def panel(n_units, n_steps, growth, seed):
+    """Each unit has a level of its own, and no column but its number tells it from another."""
+    rng, (unit, step) = np.random.default_rng(seed), np.divmod(range(n_units * n_steps), n_steps)
+    levels = rng.permutation(np.linspace(-3, 3, n_units))
+    target = levels[unit] + growth * step + rng.normal(0, 0.5, len(unit))
+    return pd.DataFrame({"unit": unit + 1, "step": step, "target": target})
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_few_subjects_are_found_sorted_or_shuffled(found, seed):
+    frame = panel(18, 10, 0.3, seed)
+    for rows in (frame, frame.sample(frac=1, random_state=seed)):
+        assert found(rows, seed=seed)[0] == "a new 'unit'"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_firms_by_years_get_both_questions_and_a_firm_is_no_clock(found, seed):
+    frame = panel(10, 20, 0.5, seed)
+    assert found(frame, seed=seed) == ["a new 'unit'", "later rows by 'step'"]
+    years = frame.assign(step=frame.step + 1935).sample(frac=1, random_state=seed)
+    assert found(years, seed=seed) == ["a new 'unit'", "later rows by 'step'"]
+
+
+@pytest.mark.parametrize("by", ["a", "kind"])
+def test_a_file_that_is_only_sorted_has_no_later_rows(found, by):
+    frame = PLAIN.assign(kind=np.array([*"pqr"])[np.arange(240) % 3])
+    frame["target"] = 3 * frame.a + 9 * (frame.kind == "r") + frame.b
+    numbered = frame.sort_values(by).assign(rownames=np.arange(1, 241))
+    assert found(numbered) == ["rows from another part of the file"]
+
+
 @pytest.mark.parametrize(
     ("columns", "order"),
     [
@@ -92,7 +123,6 @@ def test_so_are_a_few_animals_and_shops_that_only_the_target_tells_apart(found):
         ),
         ({"time (s)": np.arange(240) / 7}, "'time (s)'"),
         ({"when": DAYS}, "'when'"),
-        ({}, "the file's order"),
     ],
 )
 def test_a_random_walk_is_also_scored_on_later_rows(found, columns, order):
@@ -179,6 +209,15 @@ def test_a_past_with_one_class_is_refused_if_asked_for_and_otherwise_passed_over
     with pytest.raises(StudyError, match=r"too little to train on.*FOLDS="):
         load(frame, folds="when")
     assert "later rows by 'when'" not in found(frame)
+
+
+def test_coverage_counts_only_finite_intervals():
+    rows = pd.DataFrame({"actual": [1.0, 5, 1, 1, 1], "high_90": [2, 2, np.inf, np.inf, np.nan]})
+    rows["low_90"] = [0, 0, 0, -np.inf, np.nan]
+    assert your_table.coverage_in_words(rows) == (
+        "Of the 5 rows, 2 have a finite 90% interval, and 50.0% of those hold the target."
+    )
+    assert your_table.coverage_in_words(rows[2:]) == "Of the 3 rows, 0 have a finite 90% interval."
 
 
 def test_each_score_comes_with_its_question():

@@ -98,11 +98,8 @@ def _score(found: pd.DataFrame, grid: Grid, target: str, kept: KeptModel) -> str
         )
     r2 = r2_score(rows.actual, rows.prediction) if rows.actual.nunique() > 1 else np.nan
     rmse = root_mean_squared_error(rows.actual, rows.prediction)
-    score = f"{opening}, the model has {your_table.rmse_in_words(rmse, r2)}"
-    if len(bounded := rows.dropna(subset=["low_90", "high_90"])):
-        held = bounded.actual.between(bounded.low_90, bounded.high_90).mean()
-        score += f", and the 90% intervals hold {held:.1%} of the {len(bounded):,} that have one"
-    return f"{score}."
+    score = your_table.rmse_in_words(rmse, r2)
+    return f"{opening}, the model has {score}. {your_table.coverage_in_words(rows)}"
 
 
 def _training_settings(run: Folder) -> parameters.Parameters:

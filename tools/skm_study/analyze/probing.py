@@ -1,151 +1,153 @@
 """Whether new individuals or later rows are harder to predict than rows like the table's own.
 
-A small forest is scored on each kind of fold. No column's name plays a part.
+A small forest is scored on each kind of fold, and each question is judged by itself.
 """
 
 import contextlib
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.metrics.pairwise import euclidean_distances
 
 from skm._checks import Array
 from skm_extras.datasets.tables import N_FOLDS, Problem
-from skm_extras.tables.screening import MANY_VALUES
+from skm_extras.tables.columns import Column
+from skm_extras.tables.screening import role_of
 from skm_extras.tables.table import Table
-from skm_study.analyze.questions import FEWEST_GROUPS, Question, codes_of, fault_of, values_of
+from skm_study.analyze.questions import (
+    FEWEST_GROUPS,
+    Folds,
+    Question,
+    codes_of,
+    fault_of,
+    values_of,
+)
 
-LEAST_RISE = 0.2  # in the forest's RMSE, as a share of a constant guess's
+# To count as harder, the forest's RMSE must rise by this share of a constant guess's. The lower
+# its RMSE on random folds, the less it takes.
+USUAL_RMSE, LEAST_RISE = (0, 0.6), (0.05, 0.2)
+ROWS_TO_SCORE, MOST_SPLITS = 1200, 5  # a small table is split several times, to even out luck
 N_TREES, MOST_COLUMNS_PER_SPLIT, MOST_CLASSES = 20, 8, 30
 MOST_TRIED = 3  # columns of each kind
-LEAST_AGREEMENT = 0.3  # of a column that may name individuals, where 0 is chance and 1 is perfect
+MOST_COMPARED = 50  # columns, to tell how alike two rows are
 LARGEST_SHARE = 0.2  # of the rows, for one of many individuals
-N_QUERIES = 200  # whose nearest rows are looked up
-FEWEST_STEPS = 4
-DATED_SHARE = 0.9  # a date that more rows lack, such as that of a death, is not the table's clock
+YEARS = 1800, 2100
+MOSTLY = 0.75
 
 
 def harder_questions(table: Table, rows: Problem, seed: int) -> list[Question]:
-    """At most one about individuals, and one about time. `rows` must be in random order."""
+    """At most one about individuals, and one about order. `rows` must be in random order."""
     X, targets = _as_numbers(rows.X), _as_channels(rows)
+    is_label = np.array([dtype.kind not in "iuf" for dtype in rows.X.dtypes])
+    n_splits = np.clip(ROWS_TO_SCORE // len(X), 1, MOST_SPLITS)
 
     def error(question: Question) -> float:
-        folds = question.split(rows, np.random.default_rng([seed, 1]))
-        return -np.inf if fault_of(folds, rows) else _relative_error(X, targets, folds)
+        rng = np.random.default_rng([seed, 1])
+        splits = [
+            question.split(rows, rng) for _ in range(n_splits if question.times is None else 1)
+        ]
+        if fault_of(splits[0], rows):
+            return -np.inf
+        return _relative_error(X, targets, is_label, list(chain(*splits)))
 
-    to_beat, found = error(Question()) + LEAST_RISE, []
-    groupings = _groupings(table, rows, X)
-    equals = pd.util.hash_pandas_object(rows.X, index=False)
-    if FEWEST_GROUPS <= equals.nunique() < len(equals):  # rows may be copies
-        groupings.append(equals)
-    tried = [(Question(groups=x), error(Question(groups=x))) for x in groupings]
-    of_groups = max([value for _, value in tried], default=-np.inf)
-    if of_groups > to_beat:  # the finest, since an individual's age or ward would do nearly as well
-        found.append(next(x for x, value in tried if value > max(to_beat, of_groups - LEAST_RISE)))
-    for times, is_dated in islice(_clocks(table, rows.has_classes), MOST_TRIED):
-        # A file that keeps an individual's rows together ends in new individuals.
-        if error(Question(times=times)) > max(to_beat, 0 if is_dated else of_groups + LEAST_RISE):
-            return [*found, Question(times=times)]
-    return found
+    usual = error(Question())
+    to_beat = usual + np.interp(usual, USUAL_RMSE, LEAST_RISE)
+
+    def first_harder(questions: Iterator[Question]) -> list[Question]:
+        return list(islice((each for each in questions if error(each) > to_beat), 1))
+
+    columns = [column for name, column in table.columns.items() if name != table.y.name]
+    timeless = [column for column in columns if not _is_calendar(column)]
+    found = first_harder(Question(groups=x) for x in _groupings(timeless, rows, X, targets))
+    individuals = [each.groups.name for each in found if each.groups is not None]
+    others = [column for column in columns if column.name not in individuals]
+    return found + first_harder(Question(times=x) for x in _orders(others, table.y, rows))
 
 
-def _relative_error(X: Array, targets: Array, folds: list[tuple[Array, Array]]) -> float:
+def _relative_error(X: Array, targets: Array, is_label: Array, folds: Folds) -> float:
     """Beside that of the best constant for each fold, as in R²."""
-    n_columns = min(X.shape[1], MOST_COLUMNS_PER_SPLIT)
+    # Given all the columns, a tree would split a panel by time, and lose track of who is who.
+    n_columns = np.clip((X.shape[1] + is_label.sum()) // 2, 1, MOST_COLUMNS_PER_SPLIT)
     forest = ExtraTreesRegressor(N_TREES, max_features=n_columns, random_state=0)
     of_forest = of_constant = 0.0
     for train, test in folds:
-        predicted = forest.fit(X[train], targets[train].squeeze()).predict(X[test])
+        effects = [_effects(labels, targets[:, 0], train) for labels in X.T[is_label]]
+        inputs = np.column_stack([X, *effects])
+        predicted = forest.fit(inputs[train], targets[train].squeeze()).predict(inputs[test])
         of_forest += np.square(predicted.reshape(len(test), -1) - targets[test]).sum()
         of_constant += np.square(targets[test] - targets[test].mean(axis=0)).sum()
     return float(np.sqrt(of_forest / of_constant)) if of_constant else -np.inf
 
 
-def _groupings(table: Table, rows: Problem, X: Array) -> list[pd.Series]:
-    """The columns of text or whole numbers that are likeliest to name individuals, finest first.
+def _effects(labels: Array, target: Array, train: Array) -> Array:
+    """Each label's mean target in training, as the blend has it too."""
+    means = pd.Series(target[train]).groupby(labels[train]).mean()
+    return means.reindex(labels, fill_value=target[train].mean()).to_numpy()
 
-    Either a row's nearest row by the other columns shares its value, or its equals its target.
-    """
-    distances = euclidean_distances(X[:N_QUERIES], X, squared=True)
-    np.fill_diagonal(distances, np.inf)
-    targets, scored = _as_channels(rows), []
-    for name, column in table.columns.items():
-        if name == table.y.name or (column.readings and not column.is_whole):
-            continue
-        codes = codes_of(column, rows.X.index)
-        shares = codes.value_counts(normalize=True)
-        if _could_name_individuals(codes, rows):
-            own = X[:, rows.X.columns == name].sum(axis=1)
-            nearest = (distances - np.square(own[:N_QUERIES, None] - own)).argmin(axis=1)
-            shared = np.mean(codes.array[nearest] == codes.array[:N_QUERIES])
-            chance = np.square(shares).sum()
-            score = (shared - chance) / (1 - chance)
-            if len(shares) >= MANY_VALUES:
-                score = max(score, _agreement(codes.to_numpy(), targets))
-            scored += [(round(score, 1), len(shares), codes)] if score > LEAST_AGREEMENT else []
-    best = sorted(scored, key=lambda each: each[:2], reverse=True)[:MOST_TRIED]
-    return [codes for _, _, codes in sorted(best, key=lambda each: -each[1])]
+
+def _groupings(columns: list[Column], rows: Problem, X: Array, targets: Array) -> list[pd.Series]:
+    """The text or whole numbers whose equal cells have the likest rows, and copies of a row."""
+    labels = [codes_of(x, rows.X.index) for x in columns if x.is_whole or not x.readings]
+    labels = [codes for codes in labels if _could_name_individuals(codes, rows)]
+    some = X[:, :: 1 + X.shape[1] // MOST_COMPARED]
+    labels.sort(key=lambda codes: -max(_agreement(codes, some), _agreement(codes, targets)))
+    # The finest comes first, since an individual's age or ward would do nearly as well.
+    found = sorted(labels[:MOST_TRIED], key=lambda codes: -codes.nunique())
+    equals = pd.util.hash_pandas_object(rows.X, index=False)
+    return [*found, equals] if _could_name_individuals(equals, rows) else found
 
 
 def _could_name_individuals(codes: pd.Series, rows: Problem) -> bool:
     sizes = codes.value_counts()
     is_coarse = rows.has_classes and len(sizes) < N_FOLDS * rows.y.nunique()
-    if is_coarse and rows.y.groupby(codes).nunique().max() == 1:
-        return False  # it is another name for the classes
+    names_the_classes = is_coarse and rows.y.groupby(codes).nunique().max() == 1
     is_spread = sizes.max() <= max(LARGEST_SHARE * len(codes), 2 * sizes.mean())
-    return FEWEST_GROUPS <= len(sizes) < len(codes) and is_spread
+    return FEWEST_GROUPS <= len(sizes) < len(codes) and is_spread and not names_the_classes
 
 
-def _agreement(codes: Array, targets: Array) -> float:
-    """How much closer the targets of two rows are for the same value than for the next one."""
-    order = np.argsort(codes, kind="stable")
-    gaps = np.square(np.diff(targets[order], axis=0)).sum(axis=1)
-    is_same = np.diff(codes[order]) == 0
-    return float(1 - gaps[is_same].mean() / (gaps[~is_same].mean() or np.nan))
+def _agreement(codes: pd.Series, values: Array) -> float:
+    """How much closer two rows' values are for the same code than for the next one."""
+    order = np.argsort(codes.to_numpy(), kind="stable")
+    gaps = np.square(np.diff(values[order], axis=0)).sum(axis=1)
+    is_same = np.diff(codes.to_numpy()[order]) == 0
+    return float(1 - gaps[is_same].mean() / gaps[~is_same].mean()) if gaps[~is_same].any() else 0
 
 
-def _clocks(table: Table, has_classes: bool) -> Iterator[tuple[pd.Series, bool]]:
-    """Dates, the file's order, and whole numbers that rise again and again, as a panel's years do.
-
-    Each comes with whether it is a date.
-    """
-    series = dict(_ordered_columns(table))
-    trends = {name: _trend(values) for name, values in series.items()}
-    for name in sorted(series, key=lambda name: -abs(trends[name])):
-        is_time_of_day = series[name].between(0, 1).all()
-        if table.columns[name].format.kind == "date" and not is_time_of_day:
-            yield series.pop(name), True
-
-    y, sorting = table.y, [name for name in series if name in table.X and abs(trends[name]) == 1]
+def _orders(columns: list[Column], y: pd.Series, rows: Problem) -> list[pd.Series]:
+    """The clocks, and then the file's own order, unless the target sets that."""
+    clocks = []
+    for column in (x for x in columns if x.format.kind in ("date", "number") and not role_of(x)):
+        with contextlib.suppress(ValueError):  # a dropped column may be ambiguous
+            values = values_of(column, y.index)
+            is_filled = values.notna().mean() >= MOSTLY and values.nunique() > 1
+            clocks += [values] if is_filled and (_is_calendar(column) or _ticks(values)) else []
+    clocks = sorted(clocks, key=lambda values: -_trend(values))[:MOST_TRIED]
     order = pd.Series(np.arange(len(y), dtype=float), y.index)
-    if sorting:
-        order = (trends[sorting[0]] * order).rename(sorting[0])
-    if has_classes:  # a file may be sorted by class
-        yield order.groupby(y).rank(pct=True), False
-    elif sorting or abs(_trend(y)) < 1:
-        yield order, False
-
-    for name, values in series.items():
-        if table.columns[name].is_whole and 0.5 <= abs(trends[name]) < 1:
-            yield values, False
+    if rows.has_classes:
+        return [*clocks, order.groupby(y).rank(pct=True)]
+    return [*clocks, order] if _trend(y) < 1 else clocks
 
 
-def _ordered_columns(table: Table) -> Iterator[tuple[str, pd.Series]]:
-    for name, column in table.columns.items():
-        if name != table.y.name and column.format.kind in ("date", "number"):
-            with contextlib.suppress(ValueError):  # a dropped column may be ambiguous
-                values = values_of(column, table.y.index)
-                if values.notna().mean() >= DATED_SHARE and values.min() < values.max():
-                    yield name, values
+def _is_calendar(column: Column) -> bool:
+    """Dates, but not times of day; or years."""
+    if column.format.kind == "date":
+        return bool((column.values > 1).any() or (column.values < 0).any())
+    return column.is_whole and not ((column.values < YEARS[0]) | (column.values > YEARS[1])).any()
+
+
+def _ticks(values: pd.Series) -> bool:
+    """Whether it runs down the file in a steady step, with about as many rows at each value."""
+    steps, sizes = values.dropna().diff().dropna().loc[lambda x: x != 0], values.value_counts()
+    is_even = len(sizes) >= FEWEST_GROUPS and sizes.mean() >= MOSTLY * sizes.quantile(0.9)
+    return is_even and np.isclose(steps, steps.median(), rtol=0.05).mean() >= MOSTLY
 
 
 def _trend(values: pd.Series) -> float:
-    """From 1 if every step down the file is a rise, to −1. A few steps show nothing."""
+    """1 if it only rises down the file or only falls, and about 0 if it is in no order."""
     steps = np.sign(np.diff(values.dropna()))
-    return float(steps.sum() / max(np.count_nonzero(steps), FEWEST_STEPS))
+    return float(abs(steps.sum()) / np.count_nonzero(steps))
 
 
 def _as_numbers(X: pd.DataFrame) -> Array:

@@ -33,8 +33,9 @@ class Question:
         new = "" if self.groups is None else f"a new {self.groups.name!r}"
         if self.times is None:
             return new or "rows like these"
-        order = "the file's order" if self.times.name is None else repr(self.times.name)
-        return f"later rows by {order}" + (new and f" and {new}")
+        if self.times.name is None:
+            return "rows from another part of the file"
+        return f"later rows by {self.times.name!r}" + (new and f" and {new}")
 
     @property
     def option(self) -> str:

@@ -112,6 +112,14 @@ def rmse_in_words(rmse: float, r2: float) -> str:
     return f"an RMSE of {size}" + ("" if np.isnan(r2) else f" (R² = {r2:.2f})".replace("-", "−"))
 
 
+def coverage_in_words(found: pd.DataFrame) -> str:
+    """An interval without ends holds any target, so only the others count."""
+    finite = found[np.isfinite(found.high_90 - found.low_90)]
+    count = f"Of the {len(found):,} rows, {len(finite):,} have a finite 90% interval"
+    held = finite.actual.between(finite.low_90, finite.high_90).mean()
+    return f"{count}, and {held:.1%} of those hold the target." if len(finite) else f"{count}."
+
+
 def stretch(found: pd.DataFrame) -> float:
     """By how much the 90% intervals of held-out rows must widen to hold 90% of their targets."""
     reach = (found.high_90 - found.low_90) / 2

@@ -40,7 +40,7 @@ def for_training(request: Namespace, values: Parameters | None = None) -> Plan:
     reproduces = request.command.startswith("reproduce")
     chosen = _chosen(request.only, with_summary=reproduces)
     seed = [] if request.seed is None else [f"seed={request.seed}"]
-    wanted = parameters.parse([*(request.set or []), *seed]) | (values or {})
+    wanted = parameters.parse([*(request.set or []), *seed, parameters.as_text(values or {})])
     if wanted.get("csv"):  # a notebook runs in a scratch folder
         wanted["csv"] = str(Path(str(wanted["csv"])).expanduser().resolve())
     parameters.check_names(wanted, {name: None for source in chosen for name in source.defaults})
