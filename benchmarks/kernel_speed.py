@@ -12,12 +12,9 @@ from storing import store
 from threadpoolctl import threadpool_limits
 
 import skm
-from skm_study.draw import plots
-from skm_study.project import folders
 
 CORES = os.cpu_count()
 TILES = [(256, 20_000), (1024, 20_000), (512, 1024), (1024, 2048)]  # queries × support
-LIMIT = 10**5  # the most support that the peers are given
 
 
 def problem(n_queries, n_support, n_columns, n_channels):
@@ -91,25 +88,6 @@ def at_scale(n_support, n_classes):
     return first, seconds, peak - idle
 
 
-def plot(seconds):
-    plots.use_style()
-    figure, ax = plots.panels(height=3.3)
-    ax.loglog(list(seconds), list(seconds.values()), "o-", color=plots.colour("SKM"), label="skm")
-    sizes = [size for size in seconds if size <= LIMIT]
-    for name, peer, colour in [
-        ("scikit-learn, in tiles", with_scikit_learn, "#E69F00"),
-        ("KeOps", with_keops, plots.GREY),
-    ]:
-        times = [repeated(partial(peer, *problem(10_000, size, 4, 2)), 1)[1] for size in sizes]
-        ax.plot(sizes, times, "o-", color=colour, label=name)
-    plots.log_ticks(ax, list(seconds))
-    ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.set(xlabel="Support rows, for 10,000 queries in 4 dimensions", ylabel="Seconds")
-    plots.legend(figure, ax)
-    figure.savefig(folders.published().root / "docs" / "scaling.png", metadata={"Software": None})
-
-
 def main():
     store("kernel_speed", [beside_peers(4, 2), beside_peers(32, 10)])
     cases = [(10**power, None) for power in (3, 4, 5, 6)] + [(10_000, 1000)]
@@ -124,7 +102,6 @@ def main():
         for (size, classes), (first, seconds, megabytes) in found.items()
     ]
     store("kernel_scale", rows)
-    plot({size: seconds for (size, classes), (_, seconds, _) in found.items() if not classes})
 
 
 if __name__ == "__main__":

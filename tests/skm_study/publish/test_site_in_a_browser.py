@@ -3,6 +3,7 @@
 import re
 import shutil
 from itertools import groupby
+from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
@@ -93,7 +94,12 @@ def test_the_site_is_whole_and_needs_no_network(pages):
         ("save", "manual-estimators.html#saving", "A saved model"),
         ("install", "manual-install.html#installing", "Installing"),
         ("perceptron mistake", "10_perceptron_and_kernels.html#", "10 From the perceptron"),
-        ("read_table", "manual-reference.html#skm.read_table", "function"),
+        ("read_table", "manual-reference.html#skm.read_table", "The features and the target"),
+        ("SKMHead", "manual-reference.html#skm.SKMHead", "as a Keras layer"),
+        ("save a model", "manual-estimators.html#saving", "Saving"),
+        ("choose a learning rate", "17_why_it_works.html#at-a-high-learning-rate", "rate"),
+        ("joblib", "manual-estimators.html#saving", "joblib.dump"),
+        ("EarlyStopping", "manual-library.html#the-head-as-a-keras-model", "EarlyStopping"),
     ],
 )
 def test_a_search_from_disk_has_the_right_place_among_its_first_three(visit, query, place, words):
@@ -101,9 +107,25 @@ def test_a_search_from_disk_has_the_right_place_among_its_first_three(visit, que
     page.get_by_role("textbox", name="Search").fill(query)
     page.keyboard.press("Enter")
     page.get_by_text("Search finished").wait_for()
-    assert (
-        words in page.locator(f"ul.search li:nth-child(-n+3):has([href^='{place}'])").inner_text()
-    )
+    hits = page.locator(f"ul.search li:nth-child(-n+3):has([href^='{place}'])")
+    assert words in hits.first.inner_text()
+
+
+@pytest.mark.parametrize("query", ["", "a", "<img src=x>", "(*\\"])
+def test_any_query_stays_text(visit, pages, query):
+    page = visit("search.html")
+    page.goto(f"{(pages / 'search.html').as_uri()}?{urlencode({'q': query})}")
+    assert f"“{query}”" in page.get_by_role("status").inner_text()
+
+
+def test_every_link_of_the_manual_is_still_a_link(pages):
+    for path in (HOME.root / "docs").glob("*.md"):
+        written = re.findall(r"\]\((?!#)", path.read_text(encoding="utf-8"))
+        shown = (pages / f"manual-{path.stem}.html").read_text(encoding="utf-8")
+        links = re.findall(
+            r'<a class="reference external" href="(?!#)[^"]*">(?!<span class="viewc)', shown
+        )
+        assert len(links) == len(written), path.name
 
 
 def test_the_reference_has_every_public_name_with_its_defaults_and_source(visit):
@@ -116,6 +138,8 @@ def test_the_reference_has_every_public_name_with_its_defaults_and_source(visit)
     assert set(public) - set(with_source) == {"skm.baselines", "skm.svm"}
     assert "skm.SKMModel.train_step" not in with_source
     assert "n_features=10" in page.locator("[id='skm.make_ring']").inner_text()
+    assert "gamma=1.0" in page.locator("[id='skm.SKMHead']").inner_text()
+    assert re.findall(r"\*args|`| --|RETURN TYPE", page.locator("article").inner_text()) == []
     page.locator("[id='skm.SKMRegressor.explain'] .viewcode-link").click()
     assert page.locator(":target").inner_text().strip().startswith("def explain(")
 
@@ -133,6 +157,16 @@ def test_nothing_overflows_on_any_page(visit, pages):
 
     page.evaluate("document.querySelector('h1').style.width = '200vw'")
     assert page.evaluate(OVERFLOWING)
+
+
+def test_a_source_file_has_room_for_its_longest_lines(visit):
+    lines = visit("source-src-skm-post.py.html").locator("pre > span[id]")
+    assert (
+        lines.evaluate_all(
+            "(all) => new Set(all.map((x) => x.getBoundingClientRect().height)).size"
+        )
+        == 1
+    )
 
 
 def test_a_phone_gets_the_narrow_figures(visit):
@@ -191,12 +225,54 @@ def test_a_drawer_takes_the_focus_only_once_a_key_has_opened_it(visit, width, na
     assert page.locator(drawer).is_hidden()
 
 
-def test_a_table_that_is_cut_says_so_and_keeps_its_row_names(visit):
-    table = visit("manual-performance.html", **PHONE).locator(".cut").last
-    table.evaluate("(x) => (x.scrollLeft = 1000)")
-    assert "Swipe" in table.evaluate("(x) => getComputedStyle(x, '::before').content")
-    assert table.evaluate("(x) => x.scrollLeft") > 0
-    assert table.locator("td").first.bounding_box()["x"] >= 0
+def test_a_drawer_that_a_click_opened_closes_on_escape_and_after_a_choice(visit):
+    page = visit("manual-estimators.html", viewport={"width": 960, "height": 800})
+    drawer = page.locator(".toc-drawer")
+    for close in (lambda: page.keyboard.press("Escape"), drawer.get_by_text("Saving").click):
+        page.get_by_role("button", name="table of").click()
+        assert drawer.is_visible()
+        close()
+        assert drawer.is_hidden()
+
+
+def test_the_focus_stays_below_the_header_on_its_way_back(visit):
+    page = visit("manual-running.html", viewport={"width": 960, "height": 500})
+    links, header = page.locator("article a.reference"), page.locator(".mobile-header")
+    links.last.focus()
+    for _ in range(links.count() - 1):
+        page.keyboard.press("Shift+Tab")
+        assert page.locator(":focus").bounding_box()["y"] >= header.bounding_box()["height"]
+
+
+def test_only_a_table_that_is_cut_says_so_and_it_keeps_its_row_names(visit):
+    tables = visit("manual-performance.html", **PHONE).locator(".table-wrapper")
+    hints = tables.evaluate_all(
+        "(all) => all.map((x) => [x.scrollWidth > x.clientWidth, "
+        "getComputedStyle(x, '::before').visibility].join())"
+    )
+    assert set(hints) == {"true,visible", "false,hidden"}
+    tables.last.evaluate("(x) => (x.scrollLeft = 1000)")
+    assert tables.last.evaluate("(x) => x.scrollLeft") > 0
+    assert tables.last.locator("td").first.bounding_box()["x"] >= 0
+
+
+HEIGHTS = """async () => {
+  const heights = new Set();
+  for (let frame = 0; frame < 4; frame++) {
+    await new Promise(requestAnimationFrame);
+    heights.add(document.documentElement.scrollHeight);
+  }
+  return heights.size;
+}"""
+
+
+def test_no_page_of_the_manual_changes_its_height_on_a_phone(visit, pages):
+    page = visit(**PHONE)
+    for path in pages.glob("manual-*.html"):
+        page.goto(path.as_uri())
+        for width in (360, 390, 414):
+            page.set_viewport_size({"width": width, "height": 844})
+            assert page.evaluate(HEIGHTS) == 1, (path.name, width)
 
 
 def numbers_in(figure):
@@ -235,7 +311,7 @@ def test_the_query_follows_mouse_touch_and_keys_and_predicts_as_the_library_does
     page.mouse.up()
     page.mouse.move(*pixel(2, 2))
     check(-1.5, -0.3)
-    for key in ("ArrowRight", "ArrowRight", "ArrowDown"):
+    for key in ("ArrowRight", "ArrowRight", "ArrowDown", "Alt+ArrowRight"):
         page.keyboard.press(key)
     check(-1.3, -0.4)
     for key in ("Home", "End"):
@@ -294,16 +370,15 @@ def test_each_verdict_link_lands_beside_its_figure(visit, pages):
     assert {name: share for name, share in in_view.items() if share < 0.9} == {}
 
 
-def test_each_figure_links_to_its_code(visit):
+def test_a_figures_code_opens_below_it_and_leaves_the_history_alone(visit):
     page = visit("07_skm_implementation.html")
     assert page.locator("figure:not(:has(figcaption a[href$='.csv']))").count() == 0
-    link, figure = page.locator("figcaption a").first, page.locator("figure").first
-    link.scroll_into_view_if_needed()
-    before = figure.bounding_box()
-    link.click()
-    assert '"models"' in page.locator("details[open]").inner_text()
-    page.go_back()
-    assert figure.bounding_box() == before
+    fold, figure = page.locator("figure + details").first, page.locator("figure").first
+    fold.scroll_into_view_if_needed()
+    before = figure.bounding_box(), page.evaluate("history.length")
+    fold.locator("summary").click()
+    assert '"models"' in fold.inner_text()
+    assert (figure.bounding_box(), page.evaluate("history.length")) == before
 
 
 def test_the_article_has_no_folds_and_its_figures_open_their_own_function(visit):

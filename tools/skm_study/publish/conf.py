@@ -1,23 +1,21 @@
 """Sphinx's settings for the site."""
 
+import inspect
 import re
 from collections.abc import Iterator
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 from docutils import nodes
 from math_core import LatexToMathML
+from sphinx.util.inspect import stringify_signature
 
 from skm_study.project import colophon
+from skm_study.publish import passages
 
 project = html_title = "Smooth Kernel Machines, replicated"
-extensions = [
-    "myst_parser",
-    "sphinx.ext.autodoc",
-    "sphinx.ext.linkcode",
-    "sphinx.ext.napoleon",
-    "skm_study.publish.passages",
-]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.linkcode", "sphinx.ext.napoleon"]
 myst_enable_extensions = ["dollarmath"]
 myst_all_links_external = True  # site.py points them at the pages
 myst_disable_syntax = ["myst_role", "myst_target", "myst_line_comment", "myst_block_break"]
@@ -39,13 +37,16 @@ html_css_files = ["site.css"]
 html_js_files = [(name, {"defer": "defer"}) for name in ("figures.js", "page.js")]
 html_favicon = "assets/ring.svg"
 html_math_renderer = "mathml"  # which needs no script and no network
-html_show_search_summary = False  # see passages.py
+templates_path = ["templates"]
 html_copy_source = html_show_copyright = html_use_index = False
 
 
 def setup(app: Any) -> None:
     app.add_html_math_renderer("mathml", (_inline, None), (_displayed, None))
     app.connect("autodoc-skip-member", _is_not_ours)
+    app.connect("autodoc-process-signature", _own_signature)
+    app.connect("doctree-read", _bind_units)
+    app.connect("build-finished", passages.write)
     app.connect("autodoc-process-docstring", _with_dashes, priority=900)  # after Napoleon
 
 
@@ -58,6 +59,22 @@ def _is_not_ours(_app: Any, _kind: str, _name: str, member: Any, skip: bool, _op
     """Keras and scikit-learn describe their own methods."""
     module = getattr(getattr(member, "fget", member), "__module__", None)
     return skip or not str(module).startswith("skm")
+
+
+def _own_signature(_app: Any, _kind: str, _name: str, member: Any, *found: Any) -> Any:
+    """The `__new__` of a Keras layer takes any arguments, and would stand for the constructor."""
+    if found[1] != "(*args, **kwargs)":
+        return None
+    own = inspect.signature(partial(member.__init__, None))
+    return stringify_signature(own, show_annotation=False), None
+
+
+def _bind_units(_app: Any, page: nodes.document) -> None:
+    """So that no line ends between a number and its unit."""
+    for text in list(page.findall(nodes.Text)):
+        if not isinstance(text.parent, nodes.FixedTextElement | nodes.literal):
+            bound = re.sub(r"(?<=\d) (?=(m?s|min|[MG]i?B|points)\b)", "\N{NO-BREAK SPACE}", text)
+            text.parent.replace(text, nodes.Text(bound))
 
 
 def _with_dashes(*arguments: Any) -> None:

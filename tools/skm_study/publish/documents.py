@@ -1,34 +1,18 @@
 """The generated parts of the README and the docs.
 
-A part stands between `<!-- name -->` and `<!-- /name -->`, and the function of that name
-writes it from results/. Everything else on a page is written by hand, and states no result.
+A part stands between `<!-- name -->` and `<!-- /name -->`, and is written from results/: by its
+entry in WRITERS, or else as the benchmark of that name. The rest of a page states no result.
 """
 
 import re
 from collections.abc import Callable
 from pathlib import Path
 
-from skm_study.project import StudyError, folders
+from skm_study.project import folders
 from skm_study.project.folders import Folder
 from skm_study.verdicts import claims, comparison, findings, prose
 
 PART = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
-BENCHMARKS = (
-    "study_cost",
-    "section_times",
-    "other_settings",
-    "fit_speed",
-    "kernel_speed",
-    "kernel_scale",
-    "second_copies",
-    "small_estimator",
-    "large_estimator",
-    "reader_speed",
-    "svm_solvers",
-    "ablation",
-    "development_tables",
-    "interval_coverage",
-)
 
 
 def pages() -> list[Path]:
@@ -39,9 +23,8 @@ def pages() -> list[Path]:
 def refreshed(text: str, folder: Folder) -> str:
     def write(part: re.Match[str]) -> str:
         name = part[1]
-        if name not in WRITERS:
-            raise StudyError(f"No generated part is called {name}. Choose from {list(WRITERS)}.")
-        return f"<!-- {name} -->\n{WRITERS[name](folder)}\n<!-- /{name} -->"
+        content = WRITERS[name](folder) if name in WRITERS else benchmark(folder, name)
+        return f"<!-- {name} -->\n{content}\n<!-- /{name} -->"
 
     return PART.sub(write, text)
 
@@ -81,16 +64,11 @@ def commands(folder: Folder) -> str:
     return "\n".join(["```sh", *lines, "```"])
 
 
-def timings(name: str) -> Callable[[Folder], str]:
-    """A benchmark that stored its own table."""
-
-    def write(folder: Folder) -> str:
-        stored = folders.read_json(folder.results / "benchmarks" / f"{name}.json", None)
-        if stored is None:
-            return "Not measured yet: run `make bench`."
-        return prose.table(list(stored["rows"][0]), [list(r.values()) for r in stored["rows"]])
-
-    return write
+def benchmark(folder: Folder, name: str) -> str:
+    stored = folders.read_json(folder.results / "benchmarks" / f"{name}.json", None)
+    if stored is None:
+        return "Not measured yet: run `make bench`."
+    return prose.table(list(stored["rows"][0]), [list(r.values()) for r in stored["rows"]])
 
 
 def hardware(folder: Folder) -> str:
@@ -141,10 +119,11 @@ def other_seeds(folder: Folder) -> str:
 
 WRITERS: dict[str, Callable[[Folder], str]] = {
     "headline": found("headline"),
-    "reasons": found("replication", "rivals", "why", "not_only_kernels"),
+    "replication": found("replication", "rivals"),
+    "reasons": found("why", "not_only_kernels", "noise"),
     "real_tables": found("tables"),
     "revised_rules": revised_rules,
     "commands": commands,
     "other_seeds": other_seeds,
     "hardware": hardware,
-} | {name: timings(name) for name in BENCHMARKS}
+}

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
+from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
 from skm_study.project import colophon
 
@@ -18,11 +18,14 @@ def name_of(place: str) -> str:
 
 
 def markdown(place: str, code: str) -> str:
-    listing = highlight(code, PythonLexer(), HtmlFormatter(linespans="line"))
-    for name, line in _definitions(ast.parse(code)):
+    lexer = find_lexer_class_for_filename(place) or TextLexer
+    listing = highlight(code, lexer(), HtmlFormatter(linespans="line"))
+    for name, line in _definitions(ast.parse(code if place.endswith(".py") else "")):
         listing = listing.replace(f'id="line-{line}"', f'id="{name}"')
     header = f"---\norphan: true\nnosearch: true\n---\n# `{place}`"
-    return f'{header}\n\n~~~{{raw}} html\n<div class="highlight-python">{listing}</div>\n~~~'
+    return (
+        f'{header}\n\n~~~{{raw}} html\n<div class="highlight-python listing">{listing}</div>\n~~~'
+    )
 
 
 def behind(reference: str) -> Iterator[str]:

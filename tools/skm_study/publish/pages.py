@@ -11,18 +11,6 @@ from PIL import Image
 
 from skm_study.project import StudyError
 from skm_study.publish import listings
-from skm_study.verdicts import prose
-
-# What a fold of code is for, by what it calls.
-PURPOSES = {
-    "Section(": "the set-up",
-    ".sweep(": "the experiment",
-    ".figure(": "the figure",
-    ".table(": "the table",
-    ".judge(": "the verdict",
-    ".finish(": "the end of the page",
-    "explainers.": "the figure",
-}
 
 
 def markdown(notebook: Path, files: Path) -> str:
@@ -32,20 +20,21 @@ def markdown(notebook: Path, files: Path) -> str:
         tags = cell.metadata.get("tags", [])
         if cell.cell_type != "code" or "shown" in tags:
             shown = fenced(cell.source, "python") if cell.cell_type == "code" else cell.source
-            parts += [_fold(folded, place - 1), shown]
+            parts += [_fold(folded), shown]
             folded = []
         elif "hidden" not in tags:
             folded.append(cell.source)
         outputs = [
-            _output(output, files, f"figures/{notebook.name[:2]}-{place}-{count}.png", place)
+            _output(output, files, f"figures/{notebook.name[:2]}-{place}-{count}.png")
             for count, output in enumerate(cell.get("outputs", []))
         ]
-        if any(x.startswith("<figure") for x in outputs) and any('> <a id="' in x for x in outputs):
-            outputs = ['<div class="evidence">', *outputs, "</div>"]  # see site.css
+        figures = [count for count, each in enumerate(outputs) if each.startswith("<figure")]
         if outputs or cell is cells[-1]:
-            # Below its figure, a fold can open without moving that, and so Back finds it again.
-            parts += [*outputs, _fold(folded, place)]
+            outputs.insert(figures[0] + 1 if figures else len(outputs), _fold(folded))
             folded = []
+        if figures and any('> <a id="' in each for each in outputs):
+            outputs = ['<div class="evidence">', *outputs, "</div>"]  # see site.css
+        parts += outputs
     return "\n\n".join(filter(None, parts))
 
 
@@ -54,26 +43,22 @@ def fenced(code: str, language: str) -> str:
     return f"{fence}{language}\n{code}\n{fence}"
 
 
-def _fold(cells: list[str], place: int) -> str:
-    if not (code := "\n\n".join(cells)):
-        return ""
-    purposes = list({purpose: 0 for call, purpose in PURPOSES.items() if call in code})
-    label = f"Code for {prose.listed(purposes or ['this part'])}"
-    opening = f'<details><summary>{label}</summary><a id="code-{place}"></a>'
-    return f"{opening}\n\n{fenced(code, 'python')}\n\n</details>"
+def _fold(cells: list[str]) -> str:
+    code = fenced("\n\n".join([":class: folded", *cells]), "{code-block} python")
+    return f"<details><summary>Code</summary>\n\n{code}\n\n</details>" if cells else ""
 
 
-def _output(output: Any, files: Path, image: str, place: int) -> str:
+def _output(output: Any, files: Path, image: str) -> str:
     data = output.get("data", {})
     if "image/png" in data:
         (files / image).write_bytes(base64.b64decode(data["image/png"]))
-        return _figure(output.metadata.get("image/png", {}), files, image, place)
+        return _figure(output.metadata.get("image/png", {}), files, image)
     if "text/markdown" in data:
         return data["text/markdown"]
     return fenced(data.get("text/plain") or output.get("text", ""), "text")
 
 
-def _figure(about: dict[str, Any], files: Path, image: str, place: int) -> str:
+def _figure(about: dict[str, Any], files: Path, image: str) -> str:
     """`about` is what `Section.figure` stored beside it."""
     if not about.get("alt"):
         raise StudyError(f"The site's {image} has no alt text: use section.figure.")
@@ -92,12 +77,10 @@ def _figure(about: dict[str, Any], files: Path, image: str, place: int) -> str:
     if isinstance(kind, list):  # as earlier releases stored it
         kind, names = kind
     paths = [path for name in names if (path := files / "results" / name).is_file()]
-    file, _, function = (about.get("code") or "").partition("#")
-    code = f"{listings.name_of(file)}.html#{function}" if file else f"#code-{place}"
-    links = [
-        f'<a href="{code}">Code</a>',
-        *(f'<a href="results/{x.name}">{x.name}</a>' for x in paths),
-    ]
+    links = [f'<a href="results/{x.name}">{x.name}</a>' for x in paths]
+    if about.get("code"):  # or else it is in the fold below
+        file, _, function = about["code"].partition("#")
+        links.insert(0, f'<a href="{listings.name_of(file)}.html#{function}">Code</a>')
     caption = f"<figcaption>{' · '.join(links)}</figcaption>"
     if not kind or len(paths) < len(names):
         return f"<figure>{still}{caption}</figure>"

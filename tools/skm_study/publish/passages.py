@@ -1,50 +1,47 @@
-"""The text under each heading, from which the site's search takes its excerpts.
+"""The text under each heading and each name of the reference, for `search.js`.
 
-Sphinx would fetch them from the pages, which a browser forbids in a site that is opened from disk.
+Sphinx's own search needs every word on one page, and has no excerpts in a site opened from disk.
 """
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
+from sphinx import addnodes
 
-UNSEARCHED = ("every-claim",)  # it repeats what pages say
-
-
-def setup(app: Any) -> None:
-    by_page: dict[str, list[dict[str, str]]] = {}
-
-    def collect(_: Any, page: nodes.document) -> None:
-        _hide_from_search(page)
-        sections = [x for x in page.findall(nodes.section) if "no-search" not in x["classes"]]
-        by_page[app.env.docname] = list(map(_passage, sections))
-
-    def write(_: Any, name: str, *__: Any) -> None:
-        if name == "search":
-            script = f"const PASSAGES = {json.dumps(by_page)};"
-            Path(app.outdir, "_static", "passages.js").write_text(script, encoding="utf-8")
-            app.add_js_file("passages.js")
-            app.add_js_file("search.js", loading_method="defer")
-
-    app.connect("doctree-read", collect)
-    app.connect("html-page-context", write)
+REPEATS = "every-claim"  # the heading under which the article repeats what the pages say
 
 
-def _hide_from_search(page: nodes.document) -> None:
-    repeats = [x for x in page.findall(nodes.section) if x["ids"][0] in UNSEARCHED]
-    sections = [each for section in repeats for each in section.findall(nodes.section)]
-    for node in [*sections, *page.findall(nodes.literal_block)]:
-        node["classes"].append("no-search")
+def write(app: Any, _error: Exception | None) -> None:
+    searched = sorted(name for name in app.env.found_docs if not name.startswith("source-"))
+    found = [x for name in searched for x in _passages(name, app.env.get_doctree(name))]
+    script = f"const PASSAGES = {json.dumps(found)};"
+    Path(app.outdir, "_static", "passages.js").write_text(script, encoding="utf-8")
 
 
-def _passage(section: nodes.section) -> dict[str, str]:
-    heading, *parts = (part for part in section.children if not isinstance(part, nodes.section))
-    paragraphs = [each for part in parts for each in part.findall(nodes.paragraph)]
-    text = " ".join(map(_words, paragraphs))
-    return {"anchor": section["ids"][0], "heading": _words(heading), "text": text}
+def _passages(name: str, parent: nodes.Element, above: str = "") -> Iterator[dict[str, str]]:
+    """A title names the page too, as in "The estimators › Saving"."""
+    for part in parent.children:
+        if isinstance(part, addnodes.desc):
+            signature, body = part.children
+            title = anchor = signature["ids"][0]
+        elif isinstance(part, nodes.section) and part["ids"][0] != REPEATS:
+            body, title, anchor = part, part[0].astext(), part["ids"][0]
+        else:
+            continue
+        text = " ".join("".join(_words(body)).split())
+        yield {"link": f"{name}.html#{anchor}", "page": above, "title": title, "text": text}
+        yield from _passages(name, body, above or title)
 
 
-def _words(node: nodes.Node) -> str:
-    pieces = node.findall(nodes.Text)
-    return "".join(" " if isinstance(x.parent, nodes.raw | nodes.math) else x for x in pieces)
+def _words(parent: nodes.Node) -> Iterator[str]:
+    apart = nodes.section | nodes.title | addnodes.desc | nodes.raw | nodes.math | nodes.math_block
+    for part in parent.children:
+        if isinstance(part, nodes.Text):
+            yield part
+        elif not (isinstance(part, apart) or "folded" in part["classes"]):
+            yield from _words(part)
+        if not isinstance(part, nodes.Text | nodes.Inline):
+            yield " "

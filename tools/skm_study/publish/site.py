@@ -19,6 +19,11 @@ CORE = ("ring", "distance", "head", "post", "baselines", "layer", "model")
 MANUAL = ("install", "running", "protocol", "your-table", "estimators", "recipe", "library", "svm")
 EXAMPLE = "examples/skm_in_keras.py"
 REFERENCE = "reference.md"
+OTHER_FILES = (
+    "tools/skm_study/verdicts/claims.toml",
+    "tools/skm_study/publish/assets/GUST-FONT-LICENSE.txt",
+    "data/tables/index.csv",
+)
 
 
 @dataclass
@@ -49,7 +54,7 @@ def _write_pages(folder: Folder, text: Path, draft: Path) -> dict[str, str]:
     with_reference = SUMMARY in records.sections(folder)
     site = _Draft()
     _add_sections(site, folder, draft)
-    _add_manual(site, text, with_reference)
+    _add_manual(site, with_reference)
     _add_source(site)
     for caption, entries in site.contents.items():
         lines = ["\n\n```{toctree}", f":caption: {caption}", ":hidden:", *entries, "```"]
@@ -77,10 +82,8 @@ def _add_sections(site: _Draft, folder: Folder, draft: Path) -> None:
             site.contents[_part_of(number)].append(name)
 
 
-def _add_manual(site: _Draft, text: Path, with_reference: bool) -> None:
+def _add_manual(site: _Draft, with_reference: bool) -> None:
     docs = folders.published().root / "docs"
-    for path in folders.files(docs, "*.png"):
-        shutil.copy(path, text)
     paths = [x for x in folders.files(docs, "*.md") if with_reference or x.name != REFERENCE]
     for path in sorted(paths, key=lambda x: (*MANUAL, x.stem).index(x.stem)):
         name = f"manual-{path.stem}"
@@ -94,7 +97,8 @@ def _add_source(site: _Draft) -> None:
     links = "".join(site.pages.values())
     core = [EXAMPLE, *(f"src/skm/{name}.py" for name in CORE)]
     wanted = {*core, *listings.behind(site.pages.get("manual-reference", ""))}
-    for path in folders.source_files():
+    others = filter(Path.is_file, map(folders.from_project, OTHER_FILES))
+    for path in [*folders.source_files(), *others]:
         place = folders.in_project(path)
         name, end = listings.name_of(place), place.partition("/")[2]  # a wheel has no src/
         if place in wanted or f"/{end})" in links or f'"{name}.html' in links:

@@ -104,7 +104,7 @@ function queryFigure(stage, panel, [[query, ...points]]) {
   plane.onpointermove = (event) => event.pointerType !== "touch" && event.buttons && follow(event);
   plane.onkeydown = (event) => {
     const step = STEPS[event.key];
-    if (!step) return;
+    if (!step || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     moveTo(query.x1 + 0.1 * step[0], query.x2 + 0.1 * step[1]);
   };

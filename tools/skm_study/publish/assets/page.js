@@ -1,4 +1,4 @@
-// What Furo lacks: drawers that a keyboard can open, and a sign that a table is cut off.
+// What Furo lacks: drawers that a keyboard can open and close, and that close after a choice.
 "use strict";
 
 for (const [name, selector] of [["__navigation", ".sidebar-drawer"], ["__toc", ".toc-drawer"]]) {
@@ -15,17 +15,15 @@ for (const [name, selector] of [["__navigation", ".sidebar-drawer"], ["__toc", "
       [...drawer.querySelectorAll("a")].find((link) => link.checkVisibility()).focus();
     });
   }
-  drawer.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") buttons.find((button) => button.checkVisibility())?.focus();
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !toggle.checked) return;
+    toggle.checked = false;
+    buttons.find((button) => button.checkVisibility())?.focus();
+  });
+  drawer.addEventListener("click", (event) => {
+    if (event.target.closest("a")) toggle.checked = false;
   });
   document.addEventListener("focusin", (event) => {
     if (!drawer.contains(event.target)) toggle.checked = false;
   });
 }
-
-const watcher = new ResizeObserver((changes) => {
-  for (const { target } of changes) {
-    target.classList.toggle("cut", target.scrollWidth > target.clientWidth + 1);
-  }
-});
-document.querySelectorAll(".table-wrapper").forEach((table) => watcher.observe(table));

@@ -1,35 +1,45 @@
-// Sphinx finds the pages. This leads each hit to its best passage, quotes that, and ranks by it.
+// Ranks the passages by BM25, with Sphinx's stemmer and stop words.
 "use strict";
 
-const EXCERPT = 70; // characters on either side
+const [TITLE_WEIGHT, SATURATION, LENGTH_WEIGHT] = [6, 1.5, 0.5];
+const [MOST_HITS, EXCERPT] = [20, 70]; // the second in characters, on either side
+const stemmer = new Stemmer();
+
+function stemsOf(text) {
+  const words = text.toLowerCase().match(/[\p{L}\d_]+/gu) ?? [];
+  return words.filter((word) => !stopwords.has(word)).map((word) => stemmer.stemWord(word));
+}
+
 const query = new URLSearchParams(location.search).get("q") ?? "";
-// The stem of "saving" is "save", so its last letter goes too.
-const stems = splitQuery(query.toLowerCase())
-  .map((word) => new Stemmer().stemWord(word).replace(/(?<=...)[ei]$/, ""));
-const phrase = new RegExp(`\\b${stems.join("\\w*\\W+")}`, "gi");
-const anyWord = new RegExp(`\\b(?:${stems.join("|")})`, "gi");
+const wanted = [...new Set(stemsOf(query))];
+const all = PASSAGES.map((each) => ({ ...each, top: stemsOf(each.title), body: stemsOf(each.text), score: 0 }));
+const usualLength = all.reduce((total, each) => total + each.body.length, 0) / all.length;
 
-const count = (pattern, text) => text.match(pattern)?.length ?? 0;
-
-// Below 11, which is the least that Sphinx gives to a name in the reference.
-function merit({ heading, text }) {
-  const mentions = count(phrase, text) + count(anyWord, text) / 100;
-  return (count(phrase, heading) ? 4 : 0) + (4 * mentions) / (mentions + 1);
+for (const stem of wanted) {
+  // A word that only holds it, as `read_table` holds "table", counts for less.
+  const worth = (other) => (other === stem ? 1 : 0.2 * (stem.length > 2 && other.includes(stem)));
+  const count = (stems) => stems.reduce((total, other) => total + worth(other), 0);
+  const counts = all.map(({ top, body }) => {
+    const length = 1 - LENGTH_WEIGHT + (LENGTH_WEIGHT * body.length) / usualLength;
+    return TITLE_WEIGHT * count(top) + count(body) / length;
+  });
+  const rarity = Math.log(1 + all.length / counts.filter(Boolean).length);
+  counts.forEach((n, i) => n && (all[i].score += (rarity * n) / (n + SATURATION)));
 }
 
 function excerpt(text) {
-  const at = text.search(count(phrase, text) ? phrase : anyWord);
-  const start = at > EXCERPT ? text.indexOf(" ", at - EXCERPT) + 1 : 0;
-  const end = text.indexOf(" ", start + 2 * EXCERPT);
-  return (start ? "…" : "") + (end < 0 ? text.slice(start) : `${text.slice(start, end)}…`);
+  const words = [...text.matchAll(/\S+/g)];
+  const at = words.find(([word]) => stemsOf(word).some((stem) => wanted.includes(stem)))?.index ?? 0;
+  const near = words.filter(({ index }) => Math.abs(index - Math.max(at, EXCERPT)) <= EXCERPT);
+  return (at > EXCERPT ? "…" : "") + near.join(" ") + (near.at(-1) === words.at(-1) ? "" : "…");
 }
 
-Scorer.score = (hit) => {
-  const [page, , , , score, , kind] = hit;
-  if (kind === "object") return score;
-  const [top] = PASSAGES[page];
-  const best = PASSAGES[page].reduce((a, b) => (merit(b) > merit(a) ? b : a));
-  const title = best === top ? top.heading : `${top.heading} › ${best.heading}`;
-  hit.splice(1, 3, title, `#${best.anchor}`, excerpt(best.text));
-  return merit(best) * (page === "index" ? 1.35 : 1); // the article holds the advice
-};
+const hits = all.filter((each) => each.score).sort((a, b) => b.score - a.score).slice(0, MOST_HITS);
+for (const { link, page, title, text } of hits) {
+  const [item, anchor, quote] = ["li", "a", "span"].map((tag) => document.createElement(tag));
+  Object.assign(anchor, { href: link, textContent: page ? `${page} › ${title}` : title });
+  quote.textContent = excerpt(text);
+  document.querySelector("ul.search").appendChild(item).append(anchor, quote);
+}
+const found = hits.length ? "The best matches come first." : "Nothing matches.";
+document.querySelector("[role=status]").textContent = `Search finished for “${query}”. ${found}`;
