@@ -88,7 +88,7 @@ def summary(kind: str, found: pd.DataFrame) -> dict[str, str]:
         "On its worst table": f"{found.held_90.min():.1%}",
         "50% width": _width(found.width_50),
         "90% width": _width(found.width_90),
-        "Infinite": f"{found.infinite.mean():.2%}",
+        "Finite": f"{found.finite.mean():.2%}",
     }
 
 

@@ -14,7 +14,7 @@ MOST_UNROLLED = 32
 
 
 def squared_distances(a: ArrayLike | tf.Tensor, b: ArrayLike | tf.Tensor) -> tf.Tensor:
-    """The matrix of ‖aᵢ − bⱼ‖², as a differentiable tensor.
+    """The matrix (m, n) of ‖aᵢ − bⱼ‖², as a differentiable tensor. Two float32 give float32.
 
     The post expands the square as a² − 2ab + b², which cancels badly away from the origin.
     Summing squared differences is accurate wherever the points lie, and never negative.
@@ -22,9 +22,6 @@ def squared_distances(a: ArrayLike | tf.Tensor, b: ArrayLike | tf.Tensor) -> tf.
     Args:
         a: Points, of shape (m, columns).
         b: Points, of shape (n, columns).
-
-    Returns:
-        A tensor of shape (m, n): float32 if both inputs are, and otherwise float64.
     """
     a, b = as_points("a", a), as_points("b", b)
     if a.shape[1] != b.shape[1]:

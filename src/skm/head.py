@@ -8,13 +8,11 @@ observation, of value v and weight ε, answers a query z that is far from all th
 training, each row of a batch is the query in turn, and is left out of the sums.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -44,9 +42,9 @@ class Support(NamedTuple):
     def n_channels(self) -> int:
         return self.n_classes or self.targets.shape[1]
 
-    def take(self, rows: Any) -> Support:
+    def take(self, rows: Any) -> Self:
         points = tf.nest.map_structure(lambda part: part[rows], self.points)  # of several inputs
-        return Support(points, self.targets[rows], self.weights[rows], self.n_classes)
+        return self._replace(points=points, targets=self.targets[rows], weights=self.weights[rows])
 
 
 def average(

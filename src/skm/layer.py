@@ -30,12 +30,7 @@ class SKMHead(keras.layers.Layer):
     Keras may not validate or predict with it: new rows would predict each other.
 
     Args:
-        gamma: γ. The larger it is, the narrower the kernel.
-        epsilon: ε, the weight of the dummy observation. It may be 0.
-        prior: v, the dummy's value: a number, or one per channel. By default the weighted
-            mean of the targets. With `n_classes` it is scaled to sum to 1.
-        n_classes: If given, the targets are the labels 0 to n_classes − 1, and the output is
-            class probabilities.
+        gamma, epsilon, prior, n_classes: As in `skm.kernel_average`.
         kernel: "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖). Or a function
             `(squared, xp)` that gives the d of exp(−γ·d) from ‖a − b‖². `xp` is NumPy or tf.math.
         **kwargs: The arguments of any Keras layer, such as `name`.

@@ -28,12 +28,6 @@ class SKMModel(keras.Model):
     as the support. Validation, `evaluate` and `predict` average over the whole support, whatever
     the batch size, and `save` stores it. So a training row given to `predict` sees its own target.
 
-    For example::
-
-        model = SKMModel(keras.Sequential([Dense(20, "elu"), Dense(4)]), SKMHead(n_classes=2))
-        model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
-        model.fit(X, y, batch_size=50, epochs=100, validation_data=(X_test, y_test))
-
     Args:
         encoder: A Keras model or layer, from one input or several to embeddings (rows, columns).
         head: An `SKMHead`. It gives probabilities or values.
@@ -94,9 +88,7 @@ class SKMModel(keras.Model):
         weighted = keras_data.class_weighting({} if class_weight is None else class_weight)
         if is_dataset := isinstance(x, tf.data.Dataset):
             if y is not None or sample_weight is not None or validation_split:
-                raise ValueError(
-                    "a dataset takes no y, sample_weight or validation_split beside it"
-                )
+                raise ValueError("a dataset takes no y, sample_weight or validation_split")
             has_steps = bool(kwargs.get("steps_per_epoch"))
             rows, batches = keras_data.read_dataset(x, self.head.n_classes, shuffle, has_steps)
         else:

@@ -12,7 +12,7 @@ from skm_study.project import parameters, sources
 def test_the_notebook_runs_on_stand_ins(tmp_path, monkeypatch):
     X, y = images.load_digits()
     characters = np.arange(25).repeat(8)
-    drawings = images.Drawings(X[characters * 200], characters, characters // 10)
+    drawings = images.Drawings(X[characters * 200], characters)
     monkeypatch.setattr(images, "load_mnist", lambda: (X[::25], y[::25], X[1::50], y[1::50]))
     monkeypatch.setattr(images, "load_omniglot", lambda: (drawings, drawings))
     tell_notebook(monkeypatch, tmp_path)

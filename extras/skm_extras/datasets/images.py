@@ -5,7 +5,6 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Hashable, Sequence
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -37,11 +36,10 @@ OMNIGLOT_CHECKSUMS = {  # by `drawings_digest`
 
 
 class Drawings(NamedTuple):
-    """One set of Omniglot, in name order. Both kinds of label count from 0 within the set."""
+    """One set of Omniglot, in name order. Its characters count from 0 within the set."""
 
     images: Array
     characters: Array
-    alphabets: Array
 
 
 def load_digits() -> tuple[Array, Array]:
@@ -116,19 +114,11 @@ def _pngs(archive: Path) -> list[tuple[tuple[str, ...], bytes]]:
 
 def _read_drawings(archive: Path) -> Drawings:
     names, pngs = zip(*_pngs(archive), strict=True)
-    return Drawings(
-        images=255 - np.stack([_shrunk(png) for png in pngs]),
-        characters=_numbered([name[:2] for name in names]),
-        alphabets=_numbered([name[0] for name in names]),
-    )
+    _, characters = np.unique([name[:2] for name in names], axis=0, return_inverse=True)
+    return Drawings(255 - np.stack([_shrunk(png) for png in pngs]), characters)
 
 
 def _shrunk(png: bytes) -> Array:
     # Grey first, because Pillow resizes a one-bit image without any filter.
     grey = Image.open(io.BytesIO(png), formats=["PNG"]).convert("L")
     return np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.LANCZOS))
-
-
-def _numbered(names: Sequence[Hashable]) -> Array:
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-    return np.array([numbers[name] for name in names], dtype=np.int64)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,8 +40,8 @@ def kernel_average(
         queries: z, of shape (queries, columns).
         support: zᵢ, of shape (rows, columns).
         targets: yᵢ, of shape (rows,) or (rows, channels).
-        kernel: K. "gaussian" is exp(−γ‖a − b‖²), and "laplace" is exp(−γ‖a − b‖). Or a function,
-            as in `SKMHead`.
+        kernel: The name of K, or a function as in `SKMHead`. "gaussian" is exp(−γ‖a − b‖²), and
+            "laplace" is exp(−γ‖a − b‖).
         gamma: γ. The larger it is, the narrower the kernel.
         epsilon: ε, the weight of the dummy observation. It may be 0.
         prior: v, the dummy's value: a number, or one per channel. By default the weighted
@@ -113,9 +113,6 @@ def bootstrap_average(
             by how many it stands for. It needs `n_classes`.
         random_state: A seed or a NumPy generator.
         kernel, gamma, epsilon, prior, sample_weight, n_classes: As in `kernel_average`.
-
-    Returns:
-        An array of the shape that `kernel_average` gives.
     """
     _checks.check_count("support_size", support_size)
     _checks.check_count("n_draws", n_draws)
@@ -169,12 +166,12 @@ def _average(
     in_graph = not tf.executing_eagerly()
     if not in_graph:  # a graph has no values to check yet
         rows = _checked_support(support, targets, sample_weight, n_classes)
-        checked_queries = _checks.check_points("queries", queries)
+        points: Any = _checks.check_points("queries", queries)
     if in_graph or any(map(tf.is_tensor, (queries, support, targets))):
-        rows = _tensor_support(support, targets, sample_weight, n_classes)
+        exact = tf.cast(as_points("support", support), tf.float64)
+        weights = None if sample_weight is None else as_points("sample_weight", sample_weight)
+        rows = tensor_support(exact, as_points("targets", targets), weights, n_classes)
         points = as_points("queries", queries)
-    else:
-        points = checked_queries
     if points.shape[1] != rows.points.shape[1]:
         raise ValueError(
             f"queries has {points.shape[1]} columns, but support has {rows.points.shape[1]}"
@@ -206,11 +203,3 @@ def _checked_support(
     values = _checks.check_targets(targets, len(points), n_classes)
     values = values if n_classes else values.astype(np.float64)
     return Support(points, values, _checks.check_weights(sample_weight, len(points)), n_classes)
-
-
-def _tensor_support(
-    support: Values, targets: Values, sample_weight: ArrayLike | None, n_classes: int | None
-) -> Support:
-    points = tf.cast(as_points("support", support), tf.float64)
-    weights = None if sample_weight is None else as_points("sample_weight", sample_weight)
-    return tensor_support(points, as_points("targets", targets), weights, n_classes)

@@ -1,6 +1,6 @@
 """`head.average` itself, compiled, for a block of queries at a time."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,8 @@ def average_in_blocks(
     points = support.points if queries is None else queries
     left_out = np.arange(len(points)) if queries is None else np.full(len(points), NO_ROW)
     size = padded_size(len(support.points))  # the added rows have a weight of 0
-    rows = [tf.constant(pad_rows(part, size)) for part in support[:3]]
+    embedded, targets, weights = (tf.constant(pad_rows(part, size)) for part in support[:3])
+    rows = head.Support(embedded, targets, weights, support.n_classes)
     numbers = [tf.constant(float(number)) for number in (gamma, epsilon, prior)]
     step = int(np.clip(PAIRS_PER_BLOCK // size, FEWEST_QUERIES, MOST_QUERIES))
     average = _compiled(kernel, support.n_classes, size, points.shape[1])
@@ -35,18 +36,11 @@ def average_in_blocks(
     for start in range(0, len(points), step):
         block = pad_rows(points[start : start + step], step)
         own = pad_rows(left_out[start : start + step].astype(np.int32), step)
-        blocks.append(average(block, own, rows, numbers))
+        blocks.append(average(block, rows, kernel, *numbers, own))
     return np.concatenate(blocks)[: len(points)]
 
 
 @lru_cache
-def _compiled(kernel: head.Kernel, n_classes: int | None, *shape: int) -> Any:
-    """One function for each shape, since TensorFlow warns of one that it traces often."""
-
-    def average(queries: tf.Tensor, left_out: tf.Tensor, rows: Any, numbers: Any) -> tf.Tensor:
-        points, targets, weights = rows
-        gamma, epsilon, prior = numbers
-        support = head.Support(points, targets, weights, n_classes)
-        return head.average(queries, support, kernel, gamma, epsilon, prior, left_out)
-
-    return tf.function(average, jit_compile=True, autograph=False)
+def _compiled(*_kind_and_shape: object) -> Any:
+    """One function for each, since TensorFlow warns of one that it traces often."""
+    return tf.function(partial(head.average), jit_compile=True, autograph=False)

@@ -7,7 +7,7 @@ is not told either, so it cannot build a graph that depends on them.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple, Self
 
@@ -43,10 +43,20 @@ class DenseNetwork:
         activation = "relu" if self.activation in RECTIFIERS else self.activation
         return replace(self, activation=activation, dropout=0.0)
 
-    @property
+    @cached_property
     def shapes(self) -> list[tuple[int, ...]]:
         """Of the kernels and biases, in the order in which `layers` asks for them."""
-        return _shapes(self.architecture)
+        shapes: list[tuple[int, ...]] = []
+
+        def dense(x: Array, units: int, bias: bool = True) -> Array:
+            shapes.append((x.shape[1], units))
+            if bias:
+                shapes.append((units,))
+            return np.zeros((len(x), units), np.float32)
+
+        one_row = np.zeros((1, self.architecture.n_features), np.float32)
+        self.architecture.layers(one_row, Parts(dense, activation=lambda x: x, dropout=lambda x: x))
+        return shapes
 
     def first_layer(self, trainable: Array | tf.Tensor) -> Any:
         """Its kernel, which has a row for each column of the input."""
@@ -127,21 +137,6 @@ def _dense_of(weights: Iterator[Any]) -> Callable[..., Any]:
         return product + next(weights) if bias else product
 
     return dense
-
-
-@lru_cache
-def _shapes(architecture: Any) -> list[tuple[int, ...]]:
-    shapes: list[tuple[int, ...]] = []
-
-    def dense(x: Array, units: int, bias: bool = True) -> Array:
-        shapes.append((x.shape[1], units))
-        if bias:
-            shapes.append((units,))
-        return np.zeros((len(x), units), np.float32)
-
-    one_row = np.zeros((1, architecture.n_features), np.float32)
-    architecture.layers(one_row, Parts(dense, activation=lambda x: x, dropout=lambda x: x))
-    return shapes
 
 
 @tf.custom_gradient

@@ -220,19 +220,14 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         if (labels < 0).any():
             unknown = np.asarray(y_test)[labels < 0][0]
             raise ValueError(f"y_test holds {unknown}, which is not among {self.classes_}")
-        records = []
+        records: list[dict[str, float]] = []
         for stage in self._stages(epochs):
-            on_train = stage._probabilities(None)
-            on_test = stage._probabilities(stage._outputs(inputs))
-            records.append(
-                {
-                    "epoch": stage.epochs,
-                    "train_loss": metrics.log_loss(self.rows_.targets, on_train),
-                    "train_accuracy": metrics.accuracy(self.rows_.targets, on_train),
-                    "test_loss": metrics.log_loss(labels, on_test),
-                    "test_accuracy": metrics.accuracy(labels, on_test),
-                }
-            )
+            parts = {"train": (self.rows_.targets, None), "test": (labels, stage._outputs(inputs))}
+            records.append({"epoch": stage.epochs})
+            for name, (truth, outputs) in parts.items():
+                probabilities = stage._probabilities(outputs)
+                records[-1][f"{name}_loss"] = metrics.log_loss(truth, probabilities)
+                records[-1][f"{name}_accuracy"] = metrics.accuracy(truth, probabilities)
         return pd.DataFrame(records)
 
     @abstractmethod

@@ -7,9 +7,9 @@ slows convolutions down. Without XLA the sizes are left open, and one trace serv
 """
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,13 +34,6 @@ class Weights(NamedTuple):
     state: list[Array]  # what a model updates by itself, such as the seeds of its dropout
 
 
-class Trainable(Hashable, Protocol):
-    """A network as a pure function of its weights. Equal networks share their compiled code."""
-
-    def call(self, weights: Weights, inputs: tf.Tensor, *, training: bool) -> tuple[Any, list[Any]]:
-        """The outputs and the new state, as tensors."""
-
-
 class Progress(NamedTuple):
     weights: Weights
     mean: tf.Tensor  # Adam's running mean of the gradient
@@ -49,7 +42,7 @@ class Progress(NamedTuple):
 
 
 def train(
-    network: Trainable,
+    network: Any,
     loss: Loss,
     weights: Weights,
     rows: tuple[Array, Any, Array],
@@ -62,6 +55,7 @@ def train(
 ) -> list[Weights]:
     """Take a step on each batch, and return the weights after each stage.
 
+    `network.call(weights, inputs, training=True)` gives its outputs and its new state.
     `rows` holds the inputs, the targets (an array, or a tuple of them) and the sample weights.
     `batches` holds row indices, of shape (stages, steps, batch size). How a run is cut into
     stages does not change its result. `settings` holds `learning_rate`, what `loss` reads, and
@@ -79,7 +73,7 @@ def train(
         size = padded_size(max(len(rows[0]), XLA_FEWEST_ROWS))
         rows = tf.nest.map_structure(lambda array: pad_rows(array, size), rows)
     data = tf.nest.map_structure(tf.constant, rows)
-    scalars = as_tensors(settings)
+    scalars = {name: x if callable(x) else tf.constant(float(x)) for name, x in settings.items()}
     zeros = np.zeros_like(weights.trainable)
     progress = tf.nest.map_structure(tf.constant, Progress(weights, zeros, zeros, 0))
 
@@ -100,10 +94,6 @@ def train(
         on_steps(stop - start)
         start = stop
     return kept
-
-
-def as_tensors(settings: Settings) -> Settings:
-    return {name: x if callable(x) else tf.constant(float(x)) for name, x in settings.items()}
 
 
 def check_not_diverged(weights: Weights, n_steps: int, settings: Settings) -> None:
@@ -145,7 +135,7 @@ def _any_size(value: Any) -> Any:
 
 
 @lru_cache(MOST_COMPILED)
-def _compiled(network: Trainable, loss: Loss, n_slots: int, xla: bool) -> Any:
+def _compiled(network: Any, loss: Loss, n_slots: int, xla: bool) -> Any:
     return tf.function(partial(_run, network, loss, n_slots, xla), jit_compile=xla, autograph=False)
 
 

@@ -54,11 +54,11 @@ class Machine(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _solve(self, X: Array, y: Array) -> Solution: ...
 
-    @abstractmethod
-    def _keep(self, X: Array, coefficients: Array) -> None: ...
+    def _keep(self, X: Array, coefficients: Array) -> None:
+        self.coef_ = coefficients
 
-    @abstractmethod
-    def _scores(self, X: Array) -> Array: ...
+    def _scores(self, X: Array) -> Array:
+        return X @ self.coef_.T
 
 
 @dataclass(repr=False, eq=False)
@@ -76,7 +76,7 @@ class KernelMachine(Machine):
     coef0: float = 0.0
 
     @property
-    def coef_(self) -> Array:
+    def coef_(self) -> Array:  # type: ignore[override]
         """The primal weights w = Σᵢ αᵢ yᵢ xᵢ, so that f(x) = w·x + b."""
         check_is_fitted(self)
         if self.kernel_.kind != "linear":
@@ -117,7 +117,7 @@ class KernelMachine(Machine):
 
     def _scores(self, X: Array) -> Array:
         if self.kernel_.kind == "linear":  # the primal form: one product, however many vectors
-            return X @ self.coef_.T
+            return super()._scores(X)
         return self.kernel_.expand(X, self.support_vectors_, self.dual_coef_.T)
 
 

@@ -1,7 +1,5 @@
 """The support vector machine, with a choice of solver."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 

@@ -88,7 +88,7 @@ class Kernel:
 
 
 def is_positive_semidefinite(gram: ArrayLike, tolerance: float = 1e-8) -> bool:
-    """Whether `gram` (n, n) is symmetric, with no eigenvalue below −`tolerance` × its largest."""
+    """Whether `gram` (n, n) is symmetric, with no eigenvalue below −tolerance × its largest."""
     matrix = check_points("gram", gram).astype(np.float64)
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"gram must be square, got shape {matrix.shape}")

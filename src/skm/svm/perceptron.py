@@ -42,12 +42,6 @@ class PrimalPerceptron(Machine):
         epochs = _until_no_update(visit, len(X), self.max_iter)
         return Solution(weights, bias, epochs)
 
-    def _keep(self, X: Array, coefficients: Array) -> None:
-        self.coef_ = coefficients
-
-    def _scores(self, X: Array) -> Array:
-        return X @ self.coef_.T
-
 
 @dataclass(repr=False, eq=False)
 class DualPerceptron(KernelMachine):

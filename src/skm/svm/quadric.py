@@ -1,7 +1,5 @@
 """A quadric machine: a weight of its own for every term of degree two or less."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,9 +36,6 @@ class QuadricMachine(Machine):
             raise RuntimeError(f"the linear program failed; scaling X may help. {result.message}")
         plus, minus = result.x[1 : 1 + 2 * n_terms].reshape(2, -1)
         return Solution(plus - minus, result.x[0], result.nit)
-
-    def _keep(self, X: Array, coefficients: Array) -> None:
-        self.coef_ = coefficients
 
     def _scores(self, X: Array) -> Array:
         return polynomial_features(X, 2, coef0=1) @ self.coef_.T

@@ -158,8 +158,7 @@ def test_omniglot_is_in_name_order_with_bright_smooth_ink(tmp_path):
     background, evaluation = images.load_omniglot(tmp_path)
     assert (background.images.shape, background.images.dtype) == ((4, 28, 28), np.uint8)
     assert background.characters.tolist() == [0, 0, 1, 2]
-    assert background.alphabets.tolist() == [0, 0, 0, 1]
-    assert evaluation.characters.tolist() == evaluation.alphabets.tolist() == [0]
+    assert evaluation.characters.tolist() == [0]
     assert not background.images[:, :, 0].any()
     # Even a stroke far thinner than a new pixel keeps its share of the ink.
     widths = background.images.mean(axis=(1, 2)) / 255 * 105

@@ -4,7 +4,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC, SVR
 
-from skm.baselines import TunedSVC, gamma_grid
+from skm.baselines import GAMMA_FACTORS, TunedSVC, gamma_grid
 from skm.engine.svm_search import C_GRID
 from skm_extras.datasets.tables import Problem, load_table
 from skm_study.rivals import contest
@@ -57,20 +57,22 @@ def test_the_tuned_svms_choose_what_a_grid_search_would(name, ours, theirs, scor
     search = GridSearchCV(
         theirs(), {"C": C_GRID, "gamma": gamma_grid(X)}, scoring=scoring, cv=folds
     )
-    assert ours(folds=folds).fit(X, y).predict(X) == pytest.approx(search.fit(X, y).predict(X))
+    tuned = ours(gamma_factors=GAMMA_FACTORS, folds=folds).fit(X, np.array(y))
+    assert tuned.predict(X) == pytest.approx(search.fit(X, y).predict(X))
 
 
-def test_coverage_counts_the_targets_inside_and_compares_the_width():
+def test_coverage_counts_the_targets_inside_finite_intervals_and_compares_the_width():
     class Fixed:
         def predict_quantiles(self, X, quantiles):
-            return np.tile(10 * np.array(quantiles), (len(X), 1))
+            return np.where(X[["x"]] < 50, 10 * np.array(quantiles), [0, np.inf])
 
     def problem(y):
         return Problem(pd.DataFrame({"x": y}), pd.Series(y), "regression")
 
-    train, test = problem(np.arange(41.0)), problem([0.0, 1.0, 2.5, 7.0, 9.9])
+    train, test = problem(np.arange(41.0)), problem([0.0, 1.0, 2.5, 7.0, 9.9, 60, 70, 80])
     found = contest.coverage(Fixed(), train, test)
     expected = {"held_50": 0.4, "width_50": 0.25, "held_90": 0.6, "width_90": 0.25}
+    expected["finite"] = 5 / 8
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 

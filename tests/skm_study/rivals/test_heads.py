@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 
 import skm
 from skm.engine.padding import NO_ROW
-from skm.engine.trainer import as_tensors, unflatten
+from skm.engine.trainer import unflatten
 from skm.head import KERNELS
 from skm_study.rivals import heads
 
@@ -72,7 +72,7 @@ def test_no_row_votes_for_itself(redraws, balanced):
 def test_the_rows_loss_is_the_cross_entropy_of_their_average(mislabels):
     head = {"gamma": 1.0, "epsilon": 0.1}
     p = skm.kernel_average(X[:150], X[150:], Y[150:][:: -1 if mislabels else 1], prior=0.5, **head)
-    settings = as_tensors(head | {"kernel": KERNELS["gaussian"], "mislabels": mislabels})
+    settings = head | {"kernel": KERNELS["gaussian"], "mislabels": float(mislabels)}
     loss = heads.rows_loss(tf.constant(X, tf.float32), tf.constant(Y), tf.ones(200), settings)
     assert float(loss) == pytest.approx(log_loss(Y[:150], p), abs=1e-5)
 

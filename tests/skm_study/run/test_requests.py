@@ -31,8 +31,7 @@ from skm_study.run.cli import main
         (["section", "5", "--set", "epochs=True"], "but got True"),
         (["section", "5", "--set", "epochs"], "Expected name=value"),
         (["section", "5", "--set", "widths={[1]}"], "but got '{[1]}'"),
-        (["verify", "--set", "epochs=5"], "`verify` keeps to the settings"),
-        (["figures", "--seed", "5"], "`figures` keeps to the settings"),
+        (["analyze", "t.csv", "y", "--drop=a", "--set=drop=['b']"], "drop is set twice"),
         (["figures", "--out", "nowhere"], "nowhere holds no run"),
         (["section", "8", "--set", "kernel=cauchy"], "one of 'gaussian', 'laplace'"),
         (["section", "8", "--set", "inner=2"], "inner must be less than outer"),
@@ -44,6 +43,13 @@ from skm_study.run.cli import main
 def test_a_bad_request_is_refused(argv, message, capsys):
     assert main(argv) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("argv", [["verify", "--set=epochs=5"], ["figures", "--seed=5"]])
+def test_a_command_that_starts_from_a_run_takes_no_other_settings(argv, capsys):
+    with pytest.raises(SystemExit):
+        main(argv)
+    assert f"unrecognized arguments: {argv[1]}" in capsys.readouterr().err
 
 
 def test_a_refusal_imports_nothing_slow():

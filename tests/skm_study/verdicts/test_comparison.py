@@ -68,8 +68,7 @@ def test_a_missing_claim_fails_and_the_report_counts_the_rest():
         (claim(0.3), ["07"], "1 held under the changes."),
         (claim(-0.1), [], MOVED),
         (claim(-0.1), ["07"], MOVED),
-        (claim(0.1, noise=np.zeros(5)), [], "inside the published interval: 1 of 1."),
-        (claim(0.5, noise=np.zeros(5)), [], "inside the published interval: 0 of 1."),
+        (claim(0.5, noise=np.zeros(5)), [], "needs 10 seeds. The pages give both runs' estimates."),
     ],
 )
 def test_the_report_lists_only_a_verdict_that_moved(rerun, other_settings, ending):

@@ -74,7 +74,10 @@ class Entry:
         return self.on_numbers(kind(gamma_factors=GAMMA_FACTORS, folds=self._inner_folds()))
 
     def neighbours(self) -> Any:
-        return self.on_numbers(self._neighbour_search())
+        most = min(len(train) for train, _ in self._inner_folds())
+        counts = [count for count in NEIGHBOUR_COUNTS if count <= most]
+        kind = self._by_task(KNeighborsClassifier, KNeighborsRegressor)
+        return self._tuned(kind(weights="distance", algorithm="brute"), {"n_neighbors": counts})
 
     def nca(self) -> Any:
         numbers = _as_numbers().fit(self.rows.X)
@@ -119,10 +122,8 @@ class Entry:
 
     def linear(self) -> Any:
         if self.rows.has_classes:
-            model, grid = LogisticRegression(max_iter=2000), {"C": 1 / PENALTIES[::-1]}
-        else:
-            model, grid = Ridge(), {"alpha": PENALTIES}
-        return self.on_numbers(self.search(model, grid))
+            return self._tuned(LogisticRegression(max_iter=2000), {"C": 1 / PENALTIES[::-1]})
+        return self._tuned(Ridge(), {"alpha": PENALTIES})
 
     def constant(self) -> Any:
         return self._by_task(DummyClassifier, DummyRegressor)().fit(self.rows.X, self.rows.y)
@@ -132,10 +133,9 @@ class Entry:
             model = TransformedTargetRegressor(model, transformer=StandardScaler())
         return make_pipeline(_as_numbers(), model).fit(self.rows.X, self.rows.y)
 
-    def search(self, model: Any, grid: dict[str, Any]) -> GridSearchCV:
-        """Not yet fitted, so that it can go to `on_numbers`."""
+    def _tuned(self, model: Any, grid: dict[str, Any]) -> Pipeline:
         scoring = self._by_task("accuracy", "neg_mean_squared_error")
-        return GridSearchCV(model, grid, scoring=scoring, cv=self._inner_folds())
+        return self.on_numbers(GridSearchCV(model, grid, scoring=scoring, cv=self._inner_folds()))
 
     def _by_task(self, classifier: Any, regressor: Any) -> Any:
         return classifier if self.rows.has_classes else regressor
@@ -143,13 +143,6 @@ class Entry:
     def _blend(self, kind: Any, **changes: Any) -> Any:
         model = kind(steps=self.steps, random_state=self.seed, **changes)
         return model.fit(self.rows.X, self.rows.y, groups=self.rows.groups)
-
-    def _neighbour_search(self) -> GridSearchCV:
-        most = min(len(train) for train, _ in self._inner_folds())
-        counts = [count for count in NEIGHBOUR_COUNTS if count <= most]
-        kind = self._by_task(KNeighborsClassifier, KNeighborsRegressor)
-        model = kind(weights="distance", algorithm="brute")
-        return self.search(model, {"n_neighbors": counts})
 
     def _inner_folds(self) -> list[tuple[Array, Array]]:
         folds = self.rows.folds(np.random.default_rng(self.seed))
@@ -197,14 +190,15 @@ def score(model: Any, test: Problem, whole: Problem) -> dict[str, float]:
 
 
 def coverage(model: Any, train: Problem, test: Problem) -> dict[str, float]:
-    """The share of targets in each central interval, and its median width ÷ a constant one's."""
+    """Of the finite central intervals: how many hold, and their median width ÷ a constant one's."""
     found = {}
     for percent in (50, 80, 90):
         ends = [0.5 - percent / 200, 0.5 + percent / 200]
         low, high = model.predict_quantiles(test.X, ends).T
-        found[f"held_{percent}"] = test.y.between(low, high).mean()
-        found[f"width_{percent}"] = np.median(high - low) / np.ptp(train.y.quantile(ends))
-    return found | {"infinite": np.isinf(high).mean()}
+        widths, is_finite = pd.Series(high - low), np.isfinite(high - low)
+        found[f"held_{percent}"] = test.y.between(low, high)[is_finite].mean()
+        found[f"width_{percent}"] = widths[is_finite].median() / np.ptp(train.y.quantile(ends))
+    return found | {"finite": is_finite.mean()}
 
 
 def _with_plain_text(X: pd.DataFrame, positions: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skm._checks import Array
-from skm.post import Architecture, PostNetwork, PostSKM
+from skm.post import Architecture, PostNetwork, PostSettings, PostSKM
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -16,15 +16,14 @@ class ActivatedSKM(PostSKM):
         return self._layers(linear_embedding=False, n_outputs=0)
 
 
-class UnshuffledSKM(PostSKM):
+class _Unshuffled(PostSettings):
+    def _batches(self, rng: np.random.Generator) -> Array:
+        return super()._batches(rng)[[0] * self.epochs]
+
+
+class UnshuffledSKM(PostSKM, _Unshuffled):
     """Every epoch has the batches of the first."""
 
-    def _batches(self, rng: np.random.Generator) -> Array:
-        return super()._batches(rng)[[0] * self.epochs]
 
-
-class UnshuffledNetwork(PostNetwork):
+class UnshuffledNetwork(PostNetwork, _Unshuffled):
     """The same, for the network."""
-
-    def _batches(self, rng: np.random.Generator) -> Array:
-        return super()._batches(rng)[[0] * self.epochs]

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.model_selection import KFold
 from sklearn.svm import SVR
 
 from skm._checks import Array
-from skm.baselines import GAMMA_FACTORS, N_FOLDS, gamma_grid
+from skm.baselines import gamma_grid
 from skm.engine.svm_search import Folds, best_svm, decision_values
 
 
@@ -17,13 +15,11 @@ from skm.engine.svm_search import Folds, best_svm, decision_values
 class TunedSVR(RegressorMixin, BaseEstimator):
     """It expects standardised targets."""
 
-    gamma_factors: tuple[float, ...] = GAMMA_FACTORS
-    folds: Folds | None = None
+    gamma_factors: tuple[float, ...]
+    folds: Folds
 
     def fit(self, X: Array, y: Array) -> Self:
-        X, y = np.asarray(X, np.float64), np.asarray(y)
-        folds = self.folds or list(KFold(N_FOLDS).split(X))
-        self.svr_ = best_svm(SVR, X, y, gamma_grid(X, self.gamma_factors), folds)
+        self.svr_ = best_svm(SVR, X, y, gamma_grid(X, self.gamma_factors), self.folds)
         return self
 
     def predict(self, X: Array) -> Array:

@@ -95,12 +95,6 @@ def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         for argument in arguments.split():
             command.add_argument(argument, **ARGUMENTS[argument])
-    request, unknown = parser.parse_known_args(argv)
-    if any(word.startswith(("--set", "--seed")) for word in unknown):
-        raise StudyError(
-            f"`{request.command}` keeps to the settings of the run that it starts from. To try "
-            'others, use `reproduce` or `section`, as in make section N=07 SET="n_train=300".'
-        )
     return parser.parse_args(argv)
 
 
@@ -116,7 +110,7 @@ def _dispatch(request: argparse.Namespace) -> None:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it announces itself; workers turn it on
     from skm_study.run import commands  # slow to import, and --help needs none of it
 
-    commands.BY_NAME[name](request)
+    getattr(commands, name.replace("-", "_"))(request)
 
 
 def _describe(source: Source) -> str:

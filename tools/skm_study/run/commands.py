@@ -1,12 +1,11 @@
-"""What each command does. Only those that need scikit-learn or seaborn import them."""
+"""A function for each command. Only those that need scikit-learn or seaborn import them."""
 
 import time
 from argparse import Namespace
-from collections.abc import Callable
 
 from skm_study.project import StudyError, advice, folders, records, sources
 from skm_study.project.folders import Folder
-from skm_study.publish import site
+from skm_study.publish.site import build as build_site
 from skm_study.run import plan, runner
 from skm_study.run.plan import Plan
 from skm_study.sweep import departures
@@ -16,6 +15,9 @@ from skm_study.verdicts.comparison import Comparison
 
 def reproduce(request: Namespace) -> None:
     _run_and_compare(plan.for_training(request))
+
+
+section = reproduce  # the plan tells them apart
 
 
 def reproduce_large(request: Namespace) -> None:
@@ -82,37 +84,23 @@ def other_seeds(request: Namespace) -> None:
         with runner.locked(home):
             path = home.results / "other_seeds" / f"seed-{seed}.json"
             claims.store(path, run.numbers, judged)
-            refresh_documents()
+            docs()
 
 
-def build_site(request: Namespace) -> None:
+def site(request: Namespace) -> None:
     folder = Folder(request.out) if request.out else folders.published()
     if not records.outputs(folder):
         raise StudyError(f"{folders.shown(folder.root)} holds no run of the study.")
     if stale := _stale_pages(folder):
         raise StudyError(stale)
     with runner.locked(folder):
-        print(f"Open {folders.shown(site.build(folder))}")
+        print(f"Open {folders.shown(build_site(folder))}")
 
 
-def refresh_documents(_: Namespace | None = None) -> None:
+def docs(_: Namespace | None = None) -> None:
     from skm_study.publish import documents
 
     documents.refresh()
-
-
-BY_NAME: dict[str, Callable[[Namespace], None]] = {
-    "reproduce": reproduce,
-    "reproduce-large": reproduce_large,
-    "figures": figures,
-    "section": reproduce,
-    "analyze": analyze,
-    "predict": predict,
-    "verify": verify,
-    "other-seeds": other_seeds,
-    "site": build_site,
-    "docs": refresh_documents,
-}
 
 
 def _run_and_compare(run: Plan) -> list[Comparison]:
@@ -141,10 +129,10 @@ def _run_and_compare(run: Plan) -> list[Comparison]:
 def _publish(folder: Folder) -> None:
     """Bring the site up to date, and with it the README and docs of the published run."""
     if folder == folders.published():
-        refresh_documents()
+        docs()
     if stale := _stale_pages(folder):
         print(stale)
-    print(f"Open {folders.shown(site.build(folder))}")
+    print(f"Open {folders.shown(build_site(folder))}")
 
 
 def _stale_pages(folder: Folder) -> str:

@@ -77,12 +77,8 @@ def report(comparisons: Sequence[Comparison]) -> str:
     counts = Counter(each.status for each in comparisons)
     totals = [f"{counts[status]} {words}" for status, words in STATUSES.items() if counts[status]]
     lines = [f"Did the findings hold? {prose.listed(totals)}."]
-    if few := [each for each in comparisons if each.status == "too few seeds"]:
-        n_inside = sum(_lies_inside(each.rerun or {}, each.published or {}) for each in few)
-        lines.append(
-            f"A verdict needs {FEWEST_SEEDS} seeds. Estimates from fewer that lie inside the "
-            f"published interval: {n_inside} of {len(few)}."
-        )
+    if counts["too few seeds"]:
+        lines.append(f"A verdict needs {FEWEST_SEEDS} seeds. The pages give both runs' estimates.")
     for each in comparisons:
         if each.status in ("changed", "moved", "new"):
             statement = (each.rerun or each.published or {})["statement"]
@@ -96,10 +92,6 @@ def _told(claim: Claim | None) -> str:
         return "absent"
     told = f"{claims.outcome(claim)}. Rule: {claim['rule']}. Measured: {prose.measured(claim)}."
     return f"{told} {prose.reason(claim)}".strip()
-
-
-def _lies_inside(b: Claim, a: Claim) -> bool:
-    return None not in (b["estimate"], a["low"]) and a["low"] <= b["estimate"] <= a["high"]
 
 
 def _too_few_seeds(claim: Claim) -> bool:
