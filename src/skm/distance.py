@@ -14,7 +14,7 @@ MOST_UNROLLED = 32
 
 
 def squared_distances(a: ArrayLike | tf.Tensor, b: ArrayLike | tf.Tensor) -> tf.Tensor:
-    """The matrix (m, n) of ‖aᵢ − bⱼ‖², as a differentiable tensor. Two float32 give float32.
+    """The matrix (m, n) of ‖aᵢ − bⱼ‖², as a differentiable tensor: float64 unless both are float32.
 
     The post expands the square as a² − 2ab + b², which cancels badly away from the origin.
     Summing squared differences is accurate wherever the points lie, and never negative.

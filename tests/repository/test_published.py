@@ -121,6 +121,7 @@ def test_no_result_was_edited_after_its_notebook_ran():
 def test_generated_numbers_are_current(page):
     text = page.read_text(encoding="utf-8")
     assert documents.refreshed(text, HOME) == text, f"{page.name} is stale: run make docs"
+    assert "Not measured yet" not in text, f"{page.name} names a part that results/ lacks"
 
 
 def test_a_changed_result_makes_the_readme_stale(tmp_path):

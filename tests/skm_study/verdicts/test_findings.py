@@ -79,3 +79,16 @@ def test_a_page_says_when_a_model_failed(folder):
     failed = claims.judge("nn-needs-two-features", intervals.mean([0.0, 0.01] * 10), 0.58)
     judged = [failed if x["id"] == failed["id"] else x for x in claims.stored(folder)]
     assert "has not learned" in findings.text("08", judged, DEFAULTS, {"network_radius": 0.1})
+
+
+def test_the_table_of_new_runs_states_its_widest_interval(folder):
+    path = folder.results / "18_rotated.csv"
+    runs = pd.read_csv(path).assign(test=0.9)
+    is_uneven = (runs.model == "SKM") & runs.rotate
+    runs.loc[is_uneven & (runs.seed < 6), "test"] = 0.5
+    runs[runs.seed < 12].to_csv(path, index=False)
+    # Six runs on each side of 0.7, and Student's t of 2.201: 2.201 × 0.2 ÷ √11.
+    assert "up to 13 points either way" in findings.of_run(folder)["margin"]
+    runs[runs.seed < 9].to_csv(path, index=False)
+    pd.read_csv(trees := folder.results / "18_trees.csv").query("seed < 9").to_csv(trees)
+    assert findings.of_run(folder)["margin"] == ""

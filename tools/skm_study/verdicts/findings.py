@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from skm_study.measure import searches, standings
+from skm_study.measure import intervals, searches, standings
 from skm_study.project import records
 from skm_study.project.folders import Folder
 from skm_study.project.guesses import Guesses
@@ -97,6 +97,9 @@ def _search(folder: Folder) -> dict[str, Any]:
     values |= best.rename(_field).add_suffix("_many").to_dict()
     for name, (_, part) in zip(("again", "rotated"), rotated.groupby("rotate"), strict=True):
         values |= part.groupby("model").test.mean().rename(_field).add_suffix(f"_{name}").to_dict()
+    cells = rotated.groupby(["model", "rotate"]).test.apply(intervals.mean)
+    if math.isfinite(margin := max(cell.high - cell.value for cell in cells)):
+        values["widest_margin"] = 100 * margin
     return values | _advice(advice, guesses_of(folder))
 
 
