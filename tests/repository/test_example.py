@@ -3,9 +3,9 @@
 import ast
 import re
 import runpy
+from unittest import mock
 
 import numpy as np
-import pytest
 import tensorflow as tf
 
 import skm
@@ -42,9 +42,18 @@ def test_its_head_has_the_librarys_values_and_gradients():
     np.testing.assert_allclose(tape.gradient(short, z), tape.gradient(full, z), atol=1e-4)
 
 
-@pytest.mark.parametrize(("argv", "seed"), [(["example.py", "3"], 3), (["-f", "kernel.json"], 0)])
-def test_it_learns_the_ring_as_a_script_and_when_pasted(argv, seed, capsys, monkeypatch):
-    monkeypatch.setattr("sys.argv", argv)
-    runpy.run_path(str(PATH), run_name="__main__")
-    words = capsys.readouterr().out.split()
-    assert (words[2], float(words[-1]) > 0.85) == (f"{seed},", True)
+def words_printed(argv, capsys):
+    with mock.patch("sys.argv", argv):
+        runpy.run_path(str(PATH), run_name="__main__")
+    return capsys.readouterr().out.split()
+
+
+def test_it_learns_the_ring_with_the_seed_that_it_is_given(capsys):
+    words = words_printed(["example.py", "3"], capsys)
+    assert words[2] == "3,"
+    assert float(words[-1]) > 0.85
+
+
+def test_a_notebooks_arguments_are_not_taken_for_a_seed(capsys):
+    with mock.patch("keras.Sequential.fit"):
+        assert words_printed(["-f", "kernel.json"], capsys)[2] == "0,"

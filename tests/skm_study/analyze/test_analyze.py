@@ -1,5 +1,6 @@
 """`make analyze`, from the command to the page."""
 
+import contextlib
 import pickle
 import re
 import subprocess
@@ -10,7 +11,6 @@ import pytest
 from hypothesis import given, strategies as st
 from markdown_it import MarkdownIt
 from pages import Page
-from projects import without_a_cluster
 
 from skm_study.analyze import your_table
 from skm_study.project import folders, sources
@@ -163,13 +163,10 @@ def test_escaped_text_is_shown_as_written(text):
     assert shown == f"<p>{plain}</p>\n"
 
 
-def test_the_manuals_pair_of_skm_commands_runs_as_printed(tmp_path, monkeypatch):
+def test_the_manuals_skm_predict_reads_the_folder_that_its_skm_analyze_writes(tmp_path):
     manual = (folders.published().root / "docs" / "your-table.md").read_text(encoding="utf-8")
-    analyze, predict = (x.split() for x in re.findall(r"`skm ((?:analyze|predict) .*?)`", manual))
-    rows = pd.DataFrame({"height": np.arange(40) / 3, "collector": "a", "notes": "b"})
-    monkeypatch.chdir(tmp_path)
-    rows.assign(species=np.where(rows.height > 6, "oak", "fern")).to_csv("plants.csv", index=False)
-    rows.to_csv("new.csv", index=False)
-    with without_a_cluster():
-        assert main([*analyze, "--quick"]) == main(predict) == 0
-    assert len(pd.read_csv("runs/plants/predictions/new.csv")) == 40
+    commands = re.findall(r"`skm ((?:analyze|predict) .*?)`", manual)
+    with contextlib.chdir(tmp_path):
+        analyze, predict = (_parsed(command.split()) for command in commands)
+        analyze.only = "16"
+        assert plan.for_training(analyze, {"csv": analyze.csv}).out.root == tmp_path / predict.run

@@ -17,7 +17,8 @@ from skm_study.publish import site
 from skm_study.verdicts import claims
 
 HOME = folders.published()
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
+BROWSERS = ["chromium-headless-shell", "chromium", "google-chrome"]  # the first opens no windows
+CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
 DESK = {"viewport": {"width": 1280, "height": 800}}
 
