@@ -21,5 +21,6 @@ def forget_old_objects():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest test goes first, so that no core idles at the end."""
-    items.sort(key=lambda item: item.path.name != "test_wheel.py")
+    """The longest files go first, so that no core idles at the end."""
+    longest = ("test_wheel.py", "test_runner.py", "test_site_in_a_browser.py", "test_estimators.py")
+    items.sort(key=lambda item: item.path.name not in longest)
