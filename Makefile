@@ -44,7 +44,8 @@ DRAWING = $(call option,OUT,out) $(call option,JOBS,jobs) $(if $(filter-out 0 no
 OPTIONS = $(CHANGES) $(call option,DATA_DIR,data-dir)
 # Only if it was typed, since some shells set a variable of that name.
 GROUPING = $(if $(filter override,$(origin GROUP)),--group="$$GROUP")
-BENCH ?= fit_speed kernel_speed second_copies estimator_speed reader_speed svm_solvers study_cost section_times other_settings recipe development_tables interval_coverage
+# study_cost redraws the pages, which state what section_times measured, so it comes after that.
+BENCH ?= fit_speed kernel_speed second_copies estimator_speed reader_speed svm_solvers section_times study_cost other_settings recipe development_tables interval_coverage
 
 .PHONY: help setup reproduce reproduce-large figures quick section analyze predict sections verify other-seeds site docs lab test bench lock
 
