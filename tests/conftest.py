@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 
 import pytest
@@ -7,6 +8,8 @@ from hypothesis import settings
 from skm_study.sweep.workers import make_repeatable
 
 make_repeatable()
+# Tests call make themselves, and must not inherit the flags of `make -C` or `make bench`.
+os.environ.pop("MAKEFLAGS", None)
 sys.modules["rfc3987_syntax"] = None  # as in the command
 gc.set_threshold(100_000)  # as in the workers: it speeds up imports and tracing
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
