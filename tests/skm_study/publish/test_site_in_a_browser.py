@@ -213,10 +213,14 @@ IN_VIEW = """() => {
 def test_a_drawer_takes_the_focus_only_once_a_key_has_opened_it(visit, width, name, drawer):
     page = visit("manual-install.html", viewport={"width": width, "height": 800})
     has_focus = page.locator(f"{drawer}:focus-within")
-    for _ in range(60):
+    # One lap only: a second scrolls up, and Furo then shows "Back to top" for a frame.
+    stops = []
+    page.keyboard.press("Tab")
+    while page.locator(":focus").count() and len(stops) < 100:
+        stops.append((page.evaluate(IN_VIEW), has_focus.count()))
         page.keyboard.press("Tab")
-        assert page.evaluate(IN_VIEW)
-        assert has_focus.count() == 0
+    assert 5 < len(stops) < 100
+    assert set(stops) == {(True, 0)}
     button = page.get_by_role("button", name=name)
     button.press("Enter")
     page.wait_for_function(IN_VIEW)
