@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from threading import Timer
 from urllib.parse import unquote
@@ -211,6 +213,19 @@ def test_other_seeds_keeps_the_records_of_other_seeds_and_sections(project):
     project.run("other-seeds", "2")
     found = [json.loads(x.read_text("utf-8")) for x in sorted(project.root.glob("results/*/*"))]
     assert [[claim["section"] for claim in claims] for claims in found] == [["07"], ["03", "07"]]
+
+
+def test_building_a_site_does_not_turn_on_the_logs_of_the_next_run(project):
+    # A process of its own, since pytest gives the root logger handlers.
+    script = (
+        "import logging, pathlib\n"
+        "from skm_study.project.folders import Folder\n"
+        "from skm_study.publish import site\n"
+        "site.build(Folder(pathlib.Path.cwd()))\n"
+        "print(logging.root.handlers, logging.getLevelName(logging.root.level))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=project.root, text=True)
+    assert printed == "[] WARNING\n"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The rendered notebooks, the manual and the source, as a Sphinx site that opens from disk."""
 
+import logging
 import shutil
 import sys
 import tempfile
@@ -118,6 +119,9 @@ def _run_sphinx(text: Path, draft: Path, targets: dict[str, str]) -> None:
     from sphinx.application import Sphinx
     from sphinx.util.docutils import docutils_namespace
 
+    # Furo's code style turns on every library's log, unless the root logger has a handler.
+    placeholder = logging.NullHandler()
+    logging.root.addHandler(placeholder)
     with docutils_namespace():
         settings = Path(__file__).parent
         sphinx = Sphinx(
@@ -125,6 +129,7 @@ def _run_sphinx(text: Path, draft: Path, targets: dict[str, str]) -> None:
         )
         sphinx.connect("doctree-read", partial(_relink, targets))
         sphinx.build()
+    logging.root.removeHandler(placeholder)
 
 
 def _relink(targets: dict[str, str], _: Any, page: Any) -> None:
