@@ -97,23 +97,18 @@ def other_seeds(folder: Folder) -> str:
     noun = "seeds" if len(runs) > 1 else "seed"
     summary = (
         f"From base {noun} {prose.listed(list(runs))}, "
-        f"{len(shared) - len(moved)} of the {len(shared)} verdicts came out as published. "
+        f"{len(shared) - len(moved)} of the {len(shared)} verdicts always came out as published. "
         f"Differences that would fail `make verify`: {prose.listed(failures)}."
     )
     if len(shared) < len(published):
         tried = sorted({claim["section"] for claim in shared})
         summary += f" The sections that were run: {prose.listed(tried)}."
-    rows = [
-        (
-            f"{prose.statement(claim)} (`{claim['id']}`)",
-            *(
-                f"{claims.outcome(each)}<br>{prose.measured(each)}" if each else "absent"
-                for each in [claim, *(run[claim["id"]].rerun for run in by_id)]
-            ),
-        )
-        for claim in moved
-    ]
-    header = ["Claims that moved", "Published", *(f"Seed {x}" for x in runs)]
+    rows = []
+    for claim in moved:
+        reruns = [run[claim["id"]].rerun for run in by_id]
+        verdicts = [claims.outcome(each) if each else "absent" for each in reruns]
+        rows.append((prose.statement(claim), claims.outcome(claim), ", ".join(verdicts)))
+    header = ["Claims that moved", "Published", "By seed"]
     return f"{summary}\n\n{prose.table(header, rows)}" if rows else summary
 
 
