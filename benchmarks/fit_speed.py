@@ -53,6 +53,7 @@ class KerasFit:
 
 
 def main() -> None:
+    keras.utils.set_random_seed(0)
     trainers = {
         "`post_skm().fit`": skm.post_skm(np.random.default_rng(0)),
         "`SKMModel.fit`, in Keras": KerasFit(),
